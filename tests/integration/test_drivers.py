@@ -412,6 +412,20 @@ async def test_a_sandbox_past_a_limit_is_stopped_alone_and_says_which(home, driv
         await asyncio.gather(*(each.stop() for each in (*hogs, neighbour)))
 
 
+async def test_an_idle_sandbox_is_not_measured_until_its_next_message(start, monkeypatch):
+    monkeypatch.setattr("nanoclaw.sandbox.limits.MEASURE_SECONDS", 0.02)
+    sandbox = await start("sleep 99")
+    looks, judge = [], sandbox.watch.within_limits
+    monkeypatch.setattr(sandbox.watch, "within_limits", lambda usage: looks.append(usage) or judge(usage))
+    sandbox.watch.rest()
+    await asyncio.to_thread(until, lambda: sandbox.watch.dormant)
+    seen = len(looks)
+    await asyncio.sleep(1.2)
+    assert len(looks) == seen
+    sandbox.ring()
+    await asyncio.to_thread(until, lambda: len(looks) > seen + 1)
+
+
 async def test_a_runner_that_the_kernel_kills_for_memory_is_not_taken_for_a_crash(start):
     sandbox = await start("exec python3 -c 'b\"x\" * 300_000_000'", limits=Limits(memory_mb=100))
     need("memory" in sandbox.watch.controllers, "no memory cgroup is to be had")

@@ -1,4 +1,4 @@
-"""A container's first process. It starts the command, serves the link's sockets, and reports what is used.
+"""A container's first process. It starts the command, serves the link's sockets, and measures when asked.
 
 Being first, it cannot be stopped or killed from inside, and everything ends when it does: when the command has
 ended, or when its input has, which is how the host's death arrives.
@@ -22,7 +22,7 @@ from typing import IO, Any
 
 from nanoclaw.protocol import layout
 from nanoclaw.protocol.tunnel import CHUNK_BYTES, SOCKETS, Kind, Tunnel
-from nanoclaw.protocol.usage import MEASURE_SECONDS, Limits, measure, restrain
+from nanoclaw.protocol.usage import Limits, measure, restrain
 
 CGROUPS = Path("/sys/fs/cgroup")
 MAX_START_BYTES = 1 << 24
@@ -84,13 +84,15 @@ class Relay:
             rings = tasks.create_task(self._pass_rings(await _reader(child.stdout)))
             errors = tasks.create_task(self._keep_tail(await _reader(child.stderr)))
             tasks.create_task(self._end_with_child(rings, errors))
-            tasks.create_task(self._report())
             for name in SOCKETS:
                 tasks.create_task(self._accept(name, numbers, tasks))
             child.stdin.write(b"\n")
-            while await self._tunnel.receive():
-                with suppress(BrokenPipeError):
-                    child.stdin.write(b".")
+            while frame := await self._tunnel.receive():
+                if frame.kind is Kind.USAGE:
+                    self._tunnel.post(Kind.USAGE, self._usage())
+                else:
+                    with suppress(BrokenPipeError):
+                        child.stdin.write(b".")
             os._exit(0)
 
     async def _accept(self, name: str, numbers: Iterator[int], tasks: asyncio.TaskGroup) -> None:
@@ -111,14 +113,8 @@ class Relay:
             self._tail = (self._tail + words)[-TAIL_BYTES:]
             await asyncio.sleep(PAUSE_SECONDS)
 
-    async def _report(self) -> None:
-        while True:
-            await asyncio.sleep(MEASURE_SECONDS)
-            await self._send_usage()
-
-    async def _send_usage(self) -> None:
-        usage = measure(self._limits, Path("/proc"), self._cgroups)
-        await self._tunnel.send(Kind.USAGE, json.dumps(asdict(usage)).encode())
+    def _usage(self) -> bytes:
+        return json.dumps(asdict(measure(self._limits, Path("/proc"), self._cgroups))).encode()
 
     async def _end_with_child(self, *last_output: asyncio.Task[None]) -> None:
         """Also reaps the processes whose parents have ended."""
@@ -131,7 +127,7 @@ class Relay:
         with suppress(ProcessLookupError):
             os.kill(-1, signal.SIGKILL)  # All the others in this container, which may hold the pipes open.
         await asyncio.wait(last_output)
-        await self._send_usage()
+        await self._tunnel.send(Kind.USAGE, self._usage())
         os.write(2, self._tail)
         status = os.waitstatus_to_exitcode(reaped[1])
         os._exit(status if status >= 0 else 128 - status)

@@ -1,10 +1,13 @@
-"""Whether a sandbox has gone past a limit. Shared by all drivers."""
+"""When to measure a sandbox, and whether it has gone past a limit. Shared by all drivers."""
 
+import asyncio
 from collections.abc import Collection
+from contextlib import suppress
 
-from nanoclaw.protocol.usage import Limits, Usage
+from nanoclaw.protocol.usage import MEASURE_SECONDS, Limits, Usage
 
 STILL_CPU_SECONDS = 0.02
+DORMANT_SECONDS = 60
 
 
 class Watch:
@@ -16,6 +19,7 @@ class Watch:
         self.exceeded = ""
         self._cpu_seconds = self._forgiven = 0.0
         self._between_turns = self._still = False
+        self._renewed = asyncio.Event()
 
     @property
     def dormant(self) -> bool:
@@ -28,6 +32,15 @@ class Watch:
     def renew(self) -> None:
         self._between_turns = self._still = False
         self._forgiven = self._cpu_seconds
+        self._renewed.set()
+
+    async def until_next_look(self) -> None:
+        if self.dormant:  # Looking at 32 idle sandboxes each second would take 3% of a core.
+            self._renewed.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(DORMANT_SECONDS):
+                    await self._renewed.wait()
+        await asyncio.sleep(MEASURE_SECONDS)
 
     def within_limits(self, usage: Usage) -> bool:
         self._still = usage.cpu_seconds - self._cpu_seconds < STILL_CPU_SECONDS

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from subprocess import DEVNULL, PIPE, Popen
 from typing import IO
 
-from nanoclaw.protocol.usage import MEASURE_SECONDS, Usage
+from nanoclaw.protocol.usage import Usage
 from nanoclaw.sandbox.limits import Watch
 
 READ_BYTES = 64 * 1024
@@ -18,7 +18,6 @@ TAIL_BYTES = 2000
 # A runner may ring this often for each ring of ours. Past that, and on standard error, it is heard at a slow pace.
 FREE_RINGS = 8
 PAUSE_SECONDS = 0.05
-DORMANT_SECONDS = 60
 
 # The keeper leads the sandbox's process group, and kills it when the host's end of a pipe closes. It is there before
 # the sandbox is, so unlike a parent-death signal it leaves no instant in which the host can die unnoticed.
@@ -63,7 +62,6 @@ class SandboxProcess:
         self._failure: Exception | None = None
         self._ended = asyncio.Event()
         self._news = asyncio.Event()
-        self._rung = asyncio.Event()
         self._stdin = self._stdout = self._stderr = -1
         self._last_rings = b""
         self._tail = b""
@@ -91,7 +89,6 @@ class SandboxProcess:
 
     def ring(self) -> None:
         self.watch.renew()
-        self._rung.set()
         self._free_rings = FREE_RINGS
         with suppress(OSError):  # A full pipe has rung already, and a closed one has nobody behind it.
             os.write(self._stdin, b".")
@@ -116,12 +113,7 @@ class SandboxProcess:
 
     async def _keep_within_limits(self) -> None:
         while self.alive:
-            if self.watch.dormant:  # Looking at 32 idle sandboxes each second would take 3% of a core.
-                self._rung.clear()
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(DORMANT_SECONDS):
-                        await self._rung.wait()
-            await asyncio.sleep(MEASURE_SECONDS)
+            await self.watch.until_next_look()
             with suppress(OSError):  # It has just ended, or we are short of descriptors for a moment.
                 if not self.watch.within_limits(await asyncio.to_thread(self._usage)):
                     self._kill()

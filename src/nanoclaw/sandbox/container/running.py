@@ -46,6 +46,7 @@ class Container:
         self._started = self._rung = False
         self._news = asyncio.Event()
         self._stopping = asyncio.Event()
+        self._measured = asyncio.Event()
         self._tail = b""
         self._life = asyncio.create_task(self._live())
         self._life.add_done_callback(lambda _: self._news.set())
@@ -87,9 +88,11 @@ class Container:
     async def _live(self) -> None:
         assert self._client.stdin
         streams = [asyncio.create_task(self._serve()), asyncio.create_task(self._keep_tail())]
+        measuring = asyncio.create_task(self._keep_measuring())
         try:
             await self._stopping.wait()
         finally:
+            measuring.cancel()
             self._client.stdin.close()  # The relay ends on that, and the container with it.
         for _ in range(REMOVALS):
             with suppress(TimeoutError):
@@ -98,6 +101,13 @@ class Container:
             await self._remove()
         await end(self._client)
         await asyncio.wait(streams)
+
+    async def _keep_measuring(self) -> None:
+        while True:
+            await self.watch.until_next_look()
+            self._measured.clear()
+            self._tunnel.post(Kind.USAGE)
+            await self._measured.wait()
 
     async def _keep_tail(self) -> None:
         assert self._client.stderr
@@ -122,6 +132,7 @@ class Container:
         if frame.kind is Kind.OPEN:
             await self._open(frame.connection, frame.payload)
         elif frame.kind is Kind.USAGE:
+            self._measured.set()
             if not self.watch.within_limits(msgspec.json.decode(frame.payload, type=Usage)):
                 self._stopping.set()
         else:
