@@ -9,12 +9,16 @@ import subprocess
 import zipfile
 from dataclasses import replace
 from importlib.util import find_spec
+from pathlib import Path
 
 import aiohttp
 import pytest
 
 from nanoclaw.channels.protocol import Attachment
+from nanoclaw.errors import UserError
 from nanoclaw.host import converter, reading
+from nanoclaw.host.attachments import safe_name
+from nanoclaw.host.conversion import convert
 from tests import whisper
 from tests.fakes.vendor import Call
 from tests.heavy import need
@@ -161,6 +165,35 @@ trailer <</Root 1 0 R>>
     request, output = send(*files, command=f"cat {FOLDER}/*.md")
     assert all(f"{kind} words" in output for kind in ("page", "letter", "sheet", "slide"))
     assert "e.docx could not be read for you: it is damaged" in request.text
+
+
+@pytest.mark.parametrize("name", ["🙂.pdf", "--.pdf"])
+def test_a_file_whose_name_has_no_letters_keeps_its_kind(name):
+    assert safe_name(name) == "file.pdf"
+
+
+def test_the_converter_has_neither_the_hosts_files_nor_its_network(install, send, tmp_path, monkeypatch):
+    curious = tmp_path / "curious.py"
+    curious.write_text(
+        f"import os\nprint(input(), os.path.exists({str(install.home.root)!r}), os.readlink('/proc/self/ns/net'))"
+    )
+    monkeypatch.setattr(converter, "__file__", str(curious))
+    _, output = send(file("a.pdf", b"words"), command=f"cat {FOLDER}/*.md")
+    words, sees_home, network = output.split()
+    assert (words, sees_home) == ("words", "False")
+    assert network != str(Path("/proc/self/ns/net").readlink())
+
+
+async def test_a_photo_is_converted_where_the_sandboxes_are_containers(install):
+    need(find_spec("PIL"), "the documents extra is not installed")
+    from PIL import Image
+
+    home = install.home
+    install.configure(sandbox__driver="podman")
+    small = await convert(home, reading.PHOTO, io.BytesIO(PNG), ".png")
+    assert Image.open(io.BytesIO(small)).format == "JPEG"
+    with pytest.raises(UserError, match="damaged"):
+        await convert(home, reading.PHOTO, io.BytesIO(b"rubbish"), ".png")
 
 
 def test_a_document_that_takes_too_long_costs_only_itself(send, monkeypatch):

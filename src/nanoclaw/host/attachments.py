@@ -31,9 +31,9 @@ class Downloaded:
 
 def safe_name(name: str, taken: Collection[str] = ()) -> str:
     """One word to a shell, and none of `taken` even where the file system ignores case."""
-    path = PurePosixPath(re.sub(r"[^\w.-]+", "_", re.split(r"[/\\]", name)[-1]).lstrip(".-_"))
+    path = PurePosixPath(re.sub(r"[^\w.-]+", "_", re.split(r"[/\\]", name)[-1]))
     suffix = path.suffix if len(path.suffix) <= 10 else ""
-    stem = path.name.removesuffix(suffix).encode()[:MAX_STEM_BYTES].decode(errors="ignore") or "file"
+    stem = path.name.removesuffix(suffix).lstrip(".-_").encode()[:MAX_STEM_BYTES].decode(errors="ignore") or "file"
     used = {each.casefold() for each in taken}
     names = (f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in range(1, len(used) + 2))
     return next(each for each in names if each.casefold() not in used)

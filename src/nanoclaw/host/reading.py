@@ -2,21 +2,18 @@
 
 import asyncio
 import logging
-import signal
-import sys
 import uuid
-from asyncio.subprocess import DEVNULL
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from nanoclaw.channels.protocol import MAX_MESSAGE_BYTES
 from nanoclaw.clock import Clock
 from nanoclaw.errors import UserError
 from nanoclaw.gateway.vault import Vault
-from nanoclaw.home import Home
+from nanoclaw.home import Home, replace_file
 from nanoclaw.host import converter
 from nanoclaw.host.attachments import safe_name
+from nanoclaw.host.conversion import Job, convert
 from nanoclaw.store import messages
 from nanoclaw.store.database import Database
 from nanoclaw.store.ids import ChatId
@@ -26,17 +23,6 @@ log = logging.getLogger(__name__)
 
 AT_ONCE = 2
 RETRY_SECONDS = 30
-
-
-@dataclass(frozen=True)
-class Job:
-    """`name` is the converter's function. What it makes is stored under the file's name plus `suffix`."""
-
-    name: str
-    extra: str
-    suffix: str
-    seconds: int
-
 
 DOCUMENT = Job("document", "documents", ".md", 60)
 PHOTO = Job("photo", "documents", ".small.jpg", 60)
@@ -85,49 +71,26 @@ class Reader:
     async def _read(self, message: Message) -> None:
         text, files, remarks = message.text, list(message.files), list(message.remarks)
         for file in message.files:
-            made = replace(file, key=uuid.uuid4().hex, voice=False)
-            path = self._home.files / made.key
             try:
                 if not (job := job_for(file, self._home)):
                     continue
-                async with self._seats:
-                    await self._convert(job, file, path)
+                result = await self._convert(job, file)
+                if file.voice:  # The speaker's own words. Any other recording is only a file that they sent.
+                    words = self._vault.redact(result.decode(errors="replace"))[:MAX_MESSAGE_BYTES]
+                    text = f"{text}\n(Voice note, transcribed:) {words}".strip()
+                else:
+                    name = safe_name(file.name + job.suffix, [each.name for each in files])
+                    copy = StoredFile(uuid.uuid4().hex, name)
+                    await asyncio.to_thread(replace_file, self._home.files / copy.key, result)
+                    files.append(copy)
+                    remarks.append(f"{copy.name} is a readable copy of {file.name}.")
             except (UserError, OSError) as error:
-                path.unlink(missing_ok=True)
                 remarks.append(f"{file.name} could not be read for you: {getattr(error, 'strerror', error)}")
-                continue
-            if file.voice:  # The speaker's own words. Any other recording is only a file that they sent.
-                words = self._vault.redact(path.read_text("utf-8", "replace")[:MAX_MESSAGE_BYTES])
-                text = f"{text}\n(Voice note, transcribed:) {words}".strip()
-                path.unlink()
-            else:
-                files.append(replace(made, name=safe_name(file.name + job.suffix, [each.name for each in files])))
-                remarks.append(f"{files[-1].name} is a readable copy of {file.name}.")
         self._db.update("messages", message.id, text=text, files_json=files, remarks_json=remarks, unread=False)
         self._changed()
 
-    async def _convert(self, job: Job, file: StoredFile, result: Path) -> None:
+    async def _convert(self, job: Job, file: StoredFile) -> bytes:
         argument = voice_model(self._home) if job is SPEECH else PurePosixPath(file.name).suffix.lower()
-        with (self._home.files / file.key).open("rb") as source, result.open("xb") as target:
-            process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-I", converter.__file__, job.name, str(job.seconds), argument),
-                stdin=source,
-                stdout=target,
-                stderr=DEVNULL,
-                env=converter.ENVIRONMENT,
-                cwd="/",
-            )
-        try:
-            status = await process.wait()
-        finally:
-            if process.returncode is None:
-                process.kill()
-                await process.wait()
-        problems = {
-            converter.NOT_INSTALLED: f"that needs an optional part. The operator can run `ncl extras add {job.extra}`.",
-            converter.EMPTY: "no words were found in it.",
-            converter.TOO_LONG: f"it is longer than {converter.MAX_SPEECH_MINUTES} minutes.",
-            -signal.SIGALRM: f"it took more than {job.seconds} seconds.",
-        }
-        if status:
-            raise UserError(problems.get(status, "it is damaged, locked by a password, or too large to open."))
+        async with self._seats:
+            with (self._home.files / file.key).open("rb") as source:
+                return await convert(self._home, job, source, argument)

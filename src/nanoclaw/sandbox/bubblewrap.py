@@ -20,7 +20,7 @@ from nanoclaw.sandbox.mounts import enclosing, prepare_mounts
 from nanoclaw.sandbox.process import Launch, SandboxProcess
 from nanoclaw.sandbox.remedies import INSTALL, remedy_here
 from nanoclaw.sandbox.runtime import RUNNER
-from nanoclaw.sandbox.spec import Announce, Sandbox, SandboxError, Spec, to_terminal
+from nanoclaw.sandbox.spec import Announce, SandboxError, Spec, to_terminal
 from nanoclaw.sandbox.starting import starting
 from nanoclaw.sandbox.system import System
 
@@ -41,7 +41,7 @@ class Bubblewrap:
         self._prepared: tuple[System, dict[str, Path]] | None = None
         self._preparing = threading.Lock()
 
-    async def start(self, spec: Spec, announce: Announce = to_terminal) -> Sandbox:
+    async def start(self, spec: Spec, announce: Announce = to_terminal) -> SandboxProcess:
         watch = Watch(spec.limits)
         async with starting() as on_failure:
             sandbox = SandboxProcess(lambda: self._launch(spec, watch), watch)

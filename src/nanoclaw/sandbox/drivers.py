@@ -22,6 +22,14 @@ def choose_driver(home: Home) -> Driver:
     return next(driver for driver in drivers if driver.name == settings.driver)
 
 
+async def bubblewrap_if_chosen(home: Home) -> Bubblewrap | None:
+    """For work that needs the host's own programs, which no container has. Raises SandboxError if no driver works."""
+    driver = choose_driver(home)
+    if isinstance(driver, Automatic):
+        driver = await driver.choose()
+    return driver if isinstance(driver, Bubblewrap) else None
+
+
 class Automatic:
     """Bubblewrap where it can run, else the first engine that answers. A choice that has worked once is kept."""
 
@@ -43,10 +51,10 @@ class Automatic:
                 return sandbox
             except SandboxError:
                 async with self._choosing:
-                    self._chosen = self._chosen or await self._choose()
+                    self._chosen = self._chosen or await self.choose()
         return await self._chosen.start(spec, announce)
 
-    async def _choose(self) -> Driver:
+    async def choose(self) -> Driver:
         try:
             await probe(self._bubblewrap)
             return self._bubblewrap

@@ -106,10 +106,13 @@ class SandboxProcess:
         self._kill()
         await self._ended.wait()
 
-    async def cause(self) -> str:
+    async def status(self) -> int:
         await self._ended.wait()
         assert self._child
-        return describe_end(self._child.returncode, self._tail)
+        return self._child.returncode
+
+    async def cause(self) -> str:
+        return describe_end(await self.status(), self._tail)
 
     async def _keep_within_limits(self) -> None:
         while self.alive:
