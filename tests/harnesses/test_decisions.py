@@ -30,7 +30,7 @@ def test_usage_is_read_however_the_answer_is_cut_up(api, size, streamed):
     speaker, request = vendor.APIS[api], vendor.Request(api, "", {}, b'{"model": "m"}')
     reply = vendor.Reply.of(vendor.Say('{"usage": {"output_tokens": 0}}', usage=vendor.Usage(10, 7, 30)), request)
     data = b"".join(map(speaker.frame, speaker.events(reply, request)))
-    data = data if streamed else json.dumps(speaker.whole(reply, request)).encode() + b"\n"
+    data = data if streamed else json.dumps(speaker.whole(reply, request), indent=size % 2 or None).encode()
     tally = wire.Tally(999)
     assert tally.usage == Usage(999)
     for start in range(0, len(data), size):

@@ -109,7 +109,6 @@ class ModelRoute:
                 try:
                     await relay.stream(answer, response, incoming, scrubber, tally.feed)
                 finally:
-                    tally.feed(b"\n")
                     booking.usage = tally.usage
                 return response
         except (aiohttp.ClientError, OSError) as error:

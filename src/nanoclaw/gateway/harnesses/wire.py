@@ -66,28 +66,32 @@ def _is_local(tool: dict[str, Any]) -> bool:
 
 
 class Tally:
-    """Reads usage from an answer as it passes: a stream of events, or one line of JSON."""
+    """Reads usage from an answer as it passes: a stream of events, or one JSON object on any number of lines."""
 
     def __init__(self, estimate: int) -> None:
         self._counts: dict[str, Any] = {"input_tokens": estimate}  # OpenAI tells only at the end, which may not come.
-        self._line = bytearray()
+        self._unread = bytearray()
 
     def feed(self, chunk: bytes) -> None:
-        *ends, rest = chunk.split(b"\n")
-        for end in ends:
-            line, self._line = self._line + end, bytearray()
-            if b'"usage"' in line:
-                with suppress(ValueError, LookupError, TypeError, AttributeError):
-                    event = msgspec.json.decode(line.removeprefix(b"data:"))
-                    usage = (event.get("message") or event.get("response") or event)["usage"]
-                    self._counts |= {name: value for name, value in usage.items() if value is not None}
-        self._line += rest
+        self._unread += chunk
+        if b"\n" in chunk and not self._unread.startswith(b"{"):
+            *lines, self._unread = self._unread.split(b"\n")
+            for line in lines:
+                self._read(line)
+
+    def _read(self, text: bytearray) -> None:
+        if b'"usage"' in text:
+            with suppress(ValueError, LookupError, TypeError, AttributeError):
+                event = msgspec.json.decode(text.removeprefix(b"data:"))
+                usage = (event.get("message") or event.get("response") or event)["usage"]
+                self._counts |= {name: value for name, value in usage.items() if value is not None}
 
     @property
     def usage(self) -> Usage:
         def count(name: str, among: Any = self._counts) -> int:
             return value if isinstance(among, dict) and isinstance(value := among.get(name), int) else 0
 
+        self._read(self._unread)
         # Anthropic counts the cache beside the input, and OpenAI within it.
         read, written = count("cache_read_input_tokens"), count("cache_creation_input_tokens")
         details = self._counts.get("input_tokens_details")
