@@ -11,10 +11,13 @@ from pathlib import Path
 
 import pytest
 
+from nanoclaw.clock import Clock
 from nanoclaw.errors import RefusedError
 from nanoclaw.host.presence import Presence
 from nanoclaw.store.database import Database
 from nanoclaw.store.update_lock import UpdateLock
+from nanoclaw.upkeep.trial import round_trip, stand_in
+from tests.archive import Archive
 from tests.fakes.vendor import Hold
 from tests.install import until
 
@@ -117,6 +120,13 @@ def test_a_broken_release_is_rolled_back_with_no_message_lost_and_the_next_is_ta
     (clone.root / RUNNER).write_text("# mine")
     assert "not committed" in clone.update().communicate()[0]
     assert "in a shell" in install.api.request("/api/commands/update", {})[1]["error"]["message"]
+
+
+def test_the_trial_takes_up_no_waiting_work(install, vendor):
+    Archive(install).ncl("research", "add", "Why zebrafinch?")
+    with stand_in(install.home, Clock().now()) as copy:
+        round_trip(copy)
+    assert ["zebrafinch" in request.text for request in vendor.requests] == [False]
 
 
 def test_no_command_migrates_while_a_release_is_on_trial(install, tmp_path):

@@ -22,8 +22,8 @@ from nanoclaw.gateway.vault import Vault
 from nanoclaw.home import Home, replace_file
 from nanoclaw.recall.progress import Problems, Progress
 from nanoclaw.store.database import Database, copy_database
-from nanoclaw.upkeep.archive import FORMAT, HOME, MANIFEST, SEALED, Manifest, Seal, cipher
-from nanoclaw.upkeep.contents import DATABASE, SECRET, Entry, matches, walk
+from nanoclaw.upkeep.backup_format import FORMAT, HOME, MANIFEST, SEALED, Manifest, Seal, cipher
+from nanoclaw.upkeep.contents import ATTACHMENTS, DATABASE, LAST_BACKUP, SECRET, Entry, matches, walk
 
 BESIDE_A_DATABASE = (".db-wal", ".db-shm", ".db-journal")
 
@@ -56,7 +56,7 @@ class Backup:
                 self._add(archive, Entry(DATABASE, snapshot.stat(), file))
             if key:
                 _add_bytes(archive, tarfile.TarInfo(SEALED), key.encrypt(secret.getvalue()))
-        replace_file(self._home.data / "last-backup", f"{now.isoformat(timespec='seconds')}\n".encode())
+        replace_file(self._home.root / LAST_BACKUP, f"{now.isoformat(timespec='seconds')}\n".encode())
 
     def _manifest(self, now: datetime, seal: Seal | None) -> Manifest:
         rendered = {name: self._vault.file_of(name) for name in self._vault.names()}
@@ -93,7 +93,7 @@ class Backup:
             header.type, header.linkname = tarfile.LNKTYPE, self._attachments[identity]
         elif entry.file:
             header.size = status.st_size
-            if status.st_nlink > 1 and matches(entry.name, ("data/files/*",)):
+            if status.st_nlink > 1 and matches(entry.name, ATTACHMENTS):
                 self._attachments[identity] = header.name
         archive.addfile(header, _Padded(entry.file, self._count) if entry.file and header.isfile() else None)
 

@@ -11,10 +11,12 @@ from typing import BinaryIO
 from nanoclaw.store.database import EARLIER_FORMATS
 
 DATABASE = "data/nanoclaw.db"
+LAST_BACKUP = "data/last-backup"  # Holds its time, for `ncl doctor`.
+ATTACHMENTS = ("data/files/*",)
 # Made again when needed, or meaningless elsewhere. All that is not listed here is backed up.
 LEFT_OUT = (
     *(f"data/{name}" for name in ("models", "runtime", "harnesses", "kit", "console*", "reserve", EARLIER_FORMATS)),
-    *("data/*.lock", "data/host.bell", "data/tmp*", "data/.*", "data/last-backup", f"{DATABASE}*", "lost+found"),
+    *("data/*.lock", "data/host.bell", "data/tmp*", "data/.*", LAST_BACKUP, f"{DATABASE}*", "lost+found"),
     *("data/sessions/*/mailbox", "data/sessions/*/link"),
     *("data/sessions/*/session/home/.cache", "data/sessions/*/others-home/.cache"),
 )

@@ -19,8 +19,8 @@ from nanoclaw.home import Home
 from nanoclaw.recall.progress import Progress
 from nanoclaw.sandbox.door import remove_tree
 from nanoclaw.store.database import migration_scripts
-from nanoclaw.upkeep.archive import FORMAT, HOME, MANIFEST, SEALED, Manifest, cipher
-from nanoclaw.upkeep.contents import HOSTS_OWN, matches
+from nanoclaw.upkeep.backup_format import FORMAT, HOME, MANIFEST, SEALED, Manifest, cipher
+from nanoclaw.upkeep.contents import ATTACHMENTS, HOSTS_OWN, matches
 
 STAGE = ".restoring"
 MAX_MANIFEST_BYTES = 2**20
@@ -132,7 +132,7 @@ class _Files:
                     shutil.copyfileobj(_content(archive, member), file)
                 with suppress(OverflowError, ValueError):
                     os.utime(path, (member.mtime, member.mtime))
-                if matches(name, ("data/files/*",)):
+                if matches(name, ATTACHMENTS):
                     self._attachments[member.name] = path
             else:
                 raise unsafe

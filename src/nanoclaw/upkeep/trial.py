@@ -78,9 +78,10 @@ def _copy_rows(home: Home, copy: Home, now: datetime) -> None:
     with closing(Database(copy.database)) as db, db.transaction():
         for session in sessions.open_ones(db):
             sessions.close(db, session.id, now, "this is only a copy")
-        for table in ("channels", "mounts", "alert_rules"):
+        for table in ("channels", "mounts", "alert_rules", "wakings", "research"):
             db.run(f"DELETE FROM {table}")
         db.run("UPDATE tasks SET status = 'paused', wanted_at = NULL, request_id = NULL")
+        db.run("UPDATE scanner SET daily_tokens = 0")
         db.run("UPDATE sources SET tried_at = ?", now)
         db.run("UPDATE approvals SET used = 1, told = 1")
         db.run("UPDATE messages SET unread = 0 WHERE unread")

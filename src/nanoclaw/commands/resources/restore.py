@@ -8,6 +8,8 @@ from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import Stdin, command
 from nanoclaw.commands.terminal import ask_secret, at_terminal
 from nanoclaw.recall.progress import bar
+from nanoclaw.store.database import Database
+from nanoclaw.upkeep.contents import LAST_BACKUP
 
 PASSPHRASE = Stdin("the backup's passphrase, if it has one", secret=True, piped_only=True)
 TO_DO = "to-do-after-restore.txt"
@@ -33,9 +35,8 @@ def restore(
     without_secrets: Annotated[bool, "for when the passphrase is lost"] = False,
 ) -> dict[str, object]:
     """Make this home, which must be empty, from a backup."""
-    from nanoclaw.store.database import Database
-    from nanoclaw.upkeep.arrival import settle_in
     from nanoclaw.upkeep.restore import staged, unpack
+    from nanoclaw.upkeep.settling import settle_in
 
     def ask() -> str:
         return ask_secret("The backup's passphrase") if at_terminal(call) else passphrase.strip()
@@ -46,7 +47,7 @@ def restore(
         stage.create()
         with closing(Database(stage.database)) as db:
             to_do = settle_in(stage, db, manifest)
-        (stage.data / "last-backup").write_text(f"{manifest.made_at.isoformat(timespec='seconds')}\n")
+        (stage.root / LAST_BACKUP).write_text(f"{manifest.made_at.isoformat(timespec='seconds')}\n")
         (stage.root / TO_DO).unlink(missing_ok=True)
         if to_do:
             (stage.root / TO_DO).write_text("".join(f"{step}\n" for step in to_do), encoding="utf-8")

@@ -17,7 +17,7 @@ from nanoclaw.recall.sources import mirror
 from nanoclaw.settings import SettingsFile
 from nanoclaw.store import agents, channels, chats, network
 from nanoclaw.store.database import Database
-from nanoclaw.upkeep.archive import Manifest
+from nanoclaw.upkeep.backup_format import Manifest
 
 
 def settle_in(home: Home, db: Database, manifest: Manifest) -> list[str]:
