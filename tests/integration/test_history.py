@@ -147,6 +147,21 @@ def test_a_slack_export_keeps_names_threads_and_privacy(archive, zipped):
     assert marks == [("slack:C1", 0, 1), ("slack:D1", 1, 0), ("slack:G1", 0, 0)]
 
 
+def test_a_slack_export_with_a_broken_list_of_people_is_refused_until_that_is_mended(archive):
+    (export := archive.scratch / "export" / "general").mkdir(parents=True)
+    (export / "2024-01-01.json").write_text(
+        '[{"ts": "1704100000.1", "user": "U1", "text": "fig", "reply_count": null}]'
+    )
+    (export / "2024-01-02.json").write_text("")
+    (export.parent / "channels.json").write_text('[{"id": "C1", "name": "general"}]')
+    (users := export.parent / "users.json").write_text('[{"id": "U1", "profile": {"real_name": " Ann Lee "}},]')
+    assert "users.json cannot be read" in archive.reply("history", "import", export.parent)["error"]["message"]
+    users.write_text(users.read_text().replace(",]", "]"))
+    (problem,) = archive.reply("history", "import", export.parent)["data"]["problems"]
+    assert problem.startswith("general/2024-01-02.json")
+    assert [hit["sender"] for hit in archive.ncl("recall", "fig")] == ["Ann Lee"]
+
+
 def test_embeddings_find_what_shares_no_word_and_go_with_their_passage(archive):
     need(find_spec("fastembed"), "the embeddings extra is not installed")
     archive.load({"text": "My puppy chewed the sofa", "chat": "a"}, {"text": "Taxes are due", "chat": "b"})

@@ -28,6 +28,7 @@ MAX_EXPORT_FILE = 128 * 2**20
 _DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
 _SECONDS = re.compile(r"\d{9,10}(\.\d+)?")  # In quotes, as Slack writes them. Eight digits are a date.
 _LISTINGS = ("channels.json", "groups.json", "mpims.json", "dms.json")
+_PEOPLE = ("org_users.json", "users.json")
 
 Row = TypeVar("Row")
 Opener = Callable[[], IO[bytes]]
@@ -123,10 +124,8 @@ class Import:
         if len(tops) != 1:
             raise InvalidError(f"That is not one Slack export: {len(tops)} of its folders have a channels.json.")
         (top,) = tops
-        users = (
-            user for name in ("org_users.json", "users.json") for user in self._rows(files, top / name, slack.User)
-        )
-        names = {user.id: user.called for user in users}
+        # An unreadable list ends the import. Messages would be kept under bare ids, and a repeat adds nothing.
+        names = {user.id: user.called for each in _PEOPLE for user in self._rows(files, top / each, slack.User)}
         listed = {
             unicodedata.normalize("NFC", each.name or each.id): (each, listing)
             for listing in _LISTINGS
@@ -142,7 +141,10 @@ class Import:
             chat, listing = listed[folder]
             public = listing == "channels.json" and not chat.is_private
             room_id = self._room(f"{slack.CHANNEL}:{chat.id}", folder, public=public, direct=listing == "dms.json")
-            yield from (post.draft(room_id, names.get) for post in self._rows(files, day, slack.Post))
+            try:
+                yield from (post.draft(room_id, names.get) for post in self._rows(files, day, slack.Post))
+            except InvalidError as error:
+                self.problems.add(str(error))
 
     def _rows(self, files: Mapping[PurePosixPath, Opener], name: PurePosixPath, kind: type[Row]) -> Iterator[Row]:
         if name not in files:
@@ -153,8 +155,7 @@ class Import:
                     raise ValueError(f"it is over the limit of {MAX_EXPORT_FILE // 2**20} MB")
             rows = msgspec.json.decode(content.decode("utf-8-sig"), type=list[msgspec.Raw])
         except (ValueError, RuntimeError, msgspec.DecodeError, zipfile.BadZipFile, zlib.error) as error:
-            self.problems.add(f"{name}: {error}")
-            return
+            raise InvalidError(f"{name} cannot be read: {error}.") from None
         for number, row in enumerate(rows, 1):
             try:
                 yield msgspec.json.decode(row, type=kind)

@@ -31,7 +31,7 @@ class User:
 
     @property
     def called(self) -> str:
-        return self.profile.real_name or self.name or self.id
+        return (self.profile.real_name or "").strip() or self.name or self.id
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Post:
     user_profile: Profile | None = None
     bot_profile: Profile | None = None
     thread_ts: str | None = None
-    reply_count: int = 0
+    reply_count: object = None  # Only its truth counts, so no odd value costs the message.
     latest_reply: str | None = None
     attachments: tuple[Attachment, ...] | None = None
     files: tuple[Attachment, ...] | None = None
