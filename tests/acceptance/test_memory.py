@@ -296,3 +296,9 @@ def test_bad_notes_are_refused_with_the_cause(install, api, vendor):
         (folder / f"user_{number}.md").write_text("One.")
     assert "limit of 500" in refusal(api, "save", name="user_x", text="More.", person="Owner")
     save(api, "user_0", "Replaced.", person="Owner")
+
+
+@pytest.mark.parametrize("file", ["persona", "personality"])
+def test_a_key_that_is_pasted_into_the_instructions_stays_out_of_them(api, vendor, file):
+    api.command(f"{file} set", text=f"Use {vendor.key} for the weather.")
+    assert api.command(f"{file} get") == "Use [redacted] for the weather."

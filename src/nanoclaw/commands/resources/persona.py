@@ -18,7 +18,7 @@ def get(call: Call, *, group: Group = None) -> str:
 @command("persona set", Access.ANYONE)
 def set_persona(call: Call, *, text: Annotated[str, Stdin("the whole persona")], group: Group = None) -> str:
     """Replace the persona with the text on standard input. An agent needs approval for that."""
-    if not (text := text.strip()):
+    if not (text := call.vault.redact(text.strip())):
         raise InvalidError("The persona is empty. Pipe in its text.")
     check_size("The persona", text, MAX_PERSONA_BYTES)
     agent, person = call.agent(group), call.caller.actor.person

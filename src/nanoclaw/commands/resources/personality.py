@@ -19,7 +19,7 @@ def get(call: Call, *, group: Group = None) -> str:
 @command("personality set", Access.ANYONE)
 def set_personality(call: Call, *, text: Annotated[str, Stdin("the whole personality")], group: Group = None) -> str:
     """Replace the personality with the text on standard input (4 KB at most)."""
-    if not (text := text.strip()):
+    if not (text := call.vault.redact(text.strip())):
         raise InvalidError("The personality is empty. Pipe in its text, or remove it with `ncl personality clear`.")
     check_size("The personality", text, MAX_PERSONALITY_BYTES)
     return _change(call, call.agent(group), f"{text}\n")
