@@ -10,12 +10,13 @@ from types import SimpleNamespace
 import pytest
 
 from nanoclaw.channels.protocol import Attachment, Standing
+from nanoclaw.clock import Clock
 from nanoclaw.recall import forgetting
 from nanoclaw.recall.keeper import Keeper
 from nanoclaw.runner.tools import recall as tool
 from nanoclaw.settings import SettingsFile
-from nanoclaw.store import agents, chats, database
-from nanoclaw.store.database import Database
+from nanoclaw.store import agents, audit, chats, database
+from nanoclaw.store.database import EARLIER_FORMATS, Database, copy_database
 from tests.archive import Archive, agent_recalls
 from tests.cast import Cast, ask, bash
 from tests.fakes.movable_clock import MovableClock
@@ -93,7 +94,7 @@ def test_forgetting_a_person_leaves_their_words_in_no_file(archive, host, platfo
 
     history = ({"text": "zebrafinch imported", "sender": "Member"}, "an innocent neighbour")
     archive.load(*history)
-    vendor.script("You said zebrafinch.")
+    vendor.script(bash("echo zebrafinch"), "You said zebrafinch.")
     host.run(platform.write("zebrafinch live", "member", "direct", attachments=(Attachment("a.txt", content),)))
     until(lambda: platform.sent)
     host.run(platform.write("zebrafinch chatter", "member", "town", public=True, **CHATTER))
@@ -102,14 +103,15 @@ def test_forgetting_a_person_leaves_their_words_in_no_file(archive, host, platfo
     until(lambda: len(platform.sent) == 2)
     assert "zebrafinch chatter" in agent_recalls(host, platform, "chatter", "admin")
 
+    home = archive.install.home
+
     def holders():
-        files = (path for path in archive.install.home.root.rglob("*") if path.is_file())
-        return {
-            path.relative_to(archive.install.home.data).parts[0] for path in files if b"ebrafinch" in path.read_bytes()
-        }
+        files = (path for path in home.root.rglob("*") if path.is_file())
+        return {path.relative_to(home.data).parts[0] for path in files if b"ebrafinch" in path.read_bytes()}
 
     assert archive.reply("history", "forget", "--person", "member")["error"]["code"] == "unconfirmed"
-    assert holders() >= {"sessions", "files"}
+    copy_database(home.database, home.data / EARLIER_FORMATS / "format-1.db")
+    assert holders() >= {"sessions", "files", EARLIER_FORMATS}
     assert archive.ncl("history", "forget", "--person", "member", "--yes")["transcripts"] == 3
     assert holders() == set()
     assert archive.load(*history)["forgotten"] == 1
@@ -140,9 +142,45 @@ def test_forgetting_takes_research_errands_and_approvals_along(install, host, pl
 
     install.ncl("history", "forget", *whom, "--yes")
     with closing(sqlite3.connect(install.home.database)) as db:
-        assert [row for row in db.iterdump() if "ebrafinch" in row and not row.startswith('INSERT INTO "audit"')] == []
+        assert [row for row in db.iterdump() if "ebrafinch" in row] == []
+    kept = {(each["detail"], each["outcome"]) for each in api.command("audit list")}
+    assert kept >= {("bash [forgotten]", "started"), ("research add [forgotten]", "held")}
     assert not findings.exists()
     assert [each["question"] for each in api.command("research list")] == ["Someone else's?"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "detail", "kept"),
+    [
+        ("tool", 'mcp__notes__add {"text": "plum\0"}', "mcp__notes__add"),
+        ("command", "memory save name='plum' text='a plum'", "memory save"),
+        ("request", "GET https://example.org:8443/plum?q=plum", "GET https://example.org:8443"),
+    ],
+)
+def test_the_audit_loses_arguments_to_forgetting_and_allows_no_other_change(install, kind, detail, kept):
+    with closing(Database(install.home.database)) as db:
+        for message_id in (1, 2):
+            audit.record(db, Clock().now(), audit.Actor(message_id=message_id), kind, detail, "refused: no plum")
+        for _ in range(2):
+            audit.forget_arguments(db, [1])
+        rows = [(each.detail, each.outcome) for each in audit.of_messages(db, [1, 2])]
+        assert rows == [(f"{kept} [forgotten]", "refused"), (detail, "refused: no plum")]
+        for change in ("detail = ''", "detail = 'other [forgotten]'", "outcome = 'succeeded'", "person = 'other'"):
+            with pytest.raises(sqlite3.IntegrityError, match="append-only"):
+                db.run(f"UPDATE audit SET {change} WHERE message_id = 1")
+
+
+def test_forgetting_reaches_the_transcripts_of_a_deleted_agent(archive, host, platform, vendor):
+    host.run(platform.write("zebrafinch", "member", "town", **CHATTER))
+    host.run(platform.write("well?", "admin", "town", direct=False, mentioned=True))
+    until(lambda: archive.install.query("SELECT 1 FROM requests WHERE outcome = 'answered'"))
+    archive.ncl("groups", "create", "--name", "other")
+    archive.ncl("groups", "delete", "assistant")
+    host.stop()
+    transcript = archive.install.home.sessions / "1/session/transcript.jsonl"
+    assert "zebrafinch" in transcript.read_text()
+    archive.ncl("history", "forget", "--person", "member", "--yes")
+    assert not transcript.exists()
 
 
 def test_forgetting_a_chat_and_asking_which_of_two_namesakes(archive, host, platform):
@@ -205,6 +243,19 @@ def test_a_task_that_posts_elsewhere_gets_no_note_from_a_private_channel(archive
     until(lambda: "reported" in platform.texts)
     assert "banana" in str(archive.ncl("memory", "list"))
     assert "banana" not in vendor.requests[-1].system + vendor.requests[-1].text + vendor.requests[-1].results[-1]
+
+
+def test_forgetting_outwaits_whoever_keeps_the_log_busy(install, monkeypatch):
+    monkeypatch.setattr(database, "BUSY_SECONDS", 0)
+    (archive := Archive(install)).load({"text": "zebrafinch", "chat": "old"})
+    with closing(sqlite3.connect(install.home.database)) as reader:
+        reader.executescript("BEGIN; SELECT count(*) FROM passages;")
+        monkeypatch.setattr(
+            forgetting, "time", SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: reader.rollback())
+        )
+        archive.ncl("history", "forget", "--chat", "old", "--yes")
+        assert not reader.in_transaction
+    assert not any(b"ebrafinch" in path.read_bytes() for path in install.home.data.glob("nanoclaw.db*"))
 
 
 def test_a_message_that_comes_while_forgetting_rewrites_the_store_is_answered(install, host, vendor, monkeypatch):

@@ -1,8 +1,14 @@
 """Questions are worked off unattended, and their findings wait for the morning."""
 
+from contextlib import closing
 from datetime import UTC, date, datetime
 
 from nanoclaw.commands.resources.research import goals_in
+from nanoclaw.host.research import Research
+from nanoclaw.settings import SettingsFile
+from nanoclaw.store import research
+from nanoclaw.store.database import Database
+from tests.archive import Archive
 from tests.cast import bash, relay
 from tests.fakes.movable_clock import MovableClock
 from tests.fakes.notion_workspace import DATABASE, SITE, Notion
@@ -38,6 +44,17 @@ def test_items_go_by_priority_once_each_under_the_ceiling_and_arrive_in_the_morn
     until(lambda: api.command("research get", id=1)["findings"] == "Three.")
     assert len(posted()) == 2
     assert install.query("SELECT repeats FROM alerts WHERE source = 'host/research/ceiling'") == [(0,)]
+
+
+def test_an_item_that_is_forgotten_as_it_falls_due_is_not_posted(install):
+    home, archive = install.home, Archive(install)
+    archive.ncl("research", "add", "Why zebrafinch?")
+    with closing(Database(home.database)) as db:
+        db.update("research", 1, status="done", ended_at=datetime(2020, 1, 1, tzinfo=UTC))
+        due = research.open_ones(db)
+        archive.ncl("history", "forget", "--chat", db.value("SELECT channel || ':' || address FROM chats"), "--yes")
+        Research(home, db, MovableClock(), SettingsFile(home.settings), lambda: None)._advance(due)
+    assert install.query("SELECT 1 FROM messages WHERE text LIKE '%zebrafinch%'") == []
 
 
 def test_the_weekly_scan_reports_the_goals_in_notion_that_have_no_item(api, vendor):

@@ -108,6 +108,8 @@ class Research:
     def _deliver(self, item: Item) -> None:
         answer = self._answer(item) or Answer(False, "", [])
         with self._db.transaction():
+            if research.get(self._db, item.id) != item:  # It has just been forgotten.
+                return
             message = messages.add(
                 *(self._db, self._clock.now(), item.place, Role.AGENT, _report(item, answer)),
                 author=agents.get(self._db, item.agent_id).name,

@@ -3,6 +3,7 @@
 Each step can be repeated, and finds its work by ids that stay. So a run that was interrupted is simply run again.
 """
 
+import time
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -11,9 +12,12 @@ from nanoclaw.home import Home
 from nanoclaw.recall import archive
 from nanoclaw.recall.audience import Condition
 from nanoclaw.recall.words import fold
-from nanoclaw.store import agents, research, sessions
-from nanoclaw.store.database import Database
+from nanoclaw.sandbox.door import remove_tree
+from nanoclaw.store import agents, audit, research, sessions
+from nanoclaw.store.database import EARLIER_FORMATS, Database
 from nanoclaw.store.ids import SessionId
+
+CHECKPOINT_SECONDS = 30
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _LABEL = "channel || ':' || address"
@@ -131,6 +135,8 @@ def erase(db: Database, home: Home, target: Target, now: datetime) -> tuple[int,
         holding = db.run(
             f"""SELECT session_id FROM requests WHERE session_id AND message_id IN ({touched})
                 UNION SELECT written_in FROM doomed WHERE written_in
+                UNION SELECT session_id FROM audit  -- A deleted agent's sessions have no row, but still a folder.
+                    WHERE session_id NOT IN (SELECT id FROM sessions) AND session_id AND message_id IN ({touched})
                 UNION SELECT session_id FROM recalled WHERE {target.passages.sql}""",
             *target.passages.values,
         )
@@ -192,14 +198,20 @@ def _blank(db: Database, touched: str, held: list[SessionId]) -> None:
     db.run(
         f"UPDATE tool_calls SET summary = '' WHERE turn_id IN (SELECT id FROM turns WHERE session_id {_AMONG})", held
     )
+    audit.forget_arguments(db, [row[0] for row in db.run("SELECT id FROM doomed")])
 
 
 def scrub(db: Database) -> None:
-    """Deleted text lingers in the index's old segments, in free space and in the write-ahead log.
+    """Deleted text lingers in the index's old segments, in free space, in the write-ahead log and in older copies.
 
     `secure_delete` cannot replace the VACUUM: it misses the copies that rows leave behind when pages are rebalanced.
     """
-    db.run("INSERT INTO passage_index (passage_index) VALUES ('optimize')")
+    remove_tree(db.path.parent / EARLIER_FORMATS)
+    with archive.taking_turns():
+        db.run("INSERT INTO passage_index (passage_index) VALUES ('optimize')")
     db.run("VACUUM")
-    if db.value("PRAGMA wal_checkpoint(TRUNCATE)"):
-        raise UserError("The text is gone from search, but a reader kept the database's log busy. Run this again.")
+    deadline = time.monotonic() + CHECKPOINT_SECONDS
+    while db.value("PRAGMA wal_checkpoint(TRUNCATE)"):  # It does not wait for one that the host has begun.
+        if time.monotonic() > deadline:
+            raise UserError("The text is gone from search, but a reader kept the database's log busy. Run this again.")
+        time.sleep(0.1)

@@ -1,5 +1,6 @@
 """The append-only record of what happened. `ncl trace` reads it by message."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -8,6 +9,12 @@ from nanoclaw.store.ids import MessageId, SessionId
 from nanoclaw.text import CREDENTIAL
 
 MAX_DETAIL = 4000
+# The kinds whose details may repeat what a person said, and the start of each that cannot.
+_WITHOUT_ARGUMENTS = {
+    "tool": re.compile(r"[\w.-]*"),  # Its name.
+    "command": re.compile(r"(?:[a-z-]+(?: |$))*"),  # Its resource and verb.
+    "request": re.compile(r"(?:\w+ (?:\w+://)?[\w.:-]*)?"),  # Its method and host.
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,14 @@ def record(db: Database, time: datetime, actor: Actor, kind: str, detail: str = 
     """Callers remove the vault's values. A key that the vault never held is known here by its shape."""
     detail, outcome = (CREDENTIAL.sub("[redacted]", text[: 2 * MAX_DETAIL])[:MAX_DETAIL] for text in (detail, outcome))
     db.insert("audit", time=time, kind=kind, detail=detail, outcome=outcome, **vars(actor))
+
+
+def forget_arguments(db: Database, message_ids: list[MessageId]) -> None:
+    """Of what those messages led to, there stays who did what and when, and how it ended."""
+    query = "SELECT id, kind, detail, outcome FROM audit WHERE message_id IN (SELECT value FROM json_each(?))"
+    for row_id, kind, detail, outcome in db.run(query, message_ids).fetchall():
+        if kind in _WITHOUT_ARGUMENTS and (kept := _WITHOUT_ARGUMENTS[kind].match(detail)):
+            db.update("audit", row_id, detail=f"{kept[0].rstrip()} [forgotten]", outcome=outcome.partition(": ")[0])
 
 
 def of_messages(db: Database, message_ids: list[MessageId]) -> list[Entry]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 from nanoclaw import extras
+from nanoclaw.commands import entries
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import Group, command
 from nanoclaw.commands.dispatch import ProblemsFoundError
@@ -15,7 +16,6 @@ from nanoclaw.gateway.models.choice import check_vendor
 from nanoclaw.gateway.models.names import check_name, vendor_of
 from nanoclaw.host.presence import Presence
 from nanoclaw.recall import backlog, forgetting, live, meaning
-from nanoclaw.recall.archive import Archive
 from nanoclaw.recall.audience import audience_of
 from nanoclaw.recall.importing import Import
 from nanoclaw.recall.progress import bar
@@ -26,7 +26,7 @@ from nanoclaw.times import parse_span
 
 STOP_SECONDS = 30
 NOT_REMOVED = (
-    "names, and the arguments of tools and commands, in the append-only audit",
+    "in the audit, names and what was done for others",
     "backups, and the originals: the platform's copy, imported files, sources",
     "what others quoted, and what an agent wrote into its notes, files or tasks",
 )
@@ -43,13 +43,15 @@ def import_(
     """Add past conversations to an agent's archive. A repeat adds nothing."""
     agent = call.agent(group)
     with bar("Importing") as progress:
-        job = Import(Archive(call.db, call.vault, call.settings.zone), agent.id, progress, private=private)
+        job = Import(entries.store(call), agent.id, progress, private=private)
         tally = job.run(Path(file).expanduser())
     public = sum(audience_of(call.db, room_id).public for room_id in job.rooms)
-    readers = f"{public} chat(s) can be recalled in all of {agent.name}'s chats, except external ones"
-    readers += f"; {len(job.rooms) - public} only in that same chat." + (
-        " --private closes them all." if public else ""
+    readers = (
+        f"{public} chat(s) can be recalled in all of {agent.name}'s chats, except external ones; "
+        f"{len(job.rooms) - public} only in that same chat."
     )
+    if public:
+        readers += " --private closes them all."
     result = {**vars(tally), "readers": readers, "problems": job.problems.first}
     if job.problems.count:
         first = job.problems.first[0]
@@ -69,7 +71,7 @@ def forget(
     db = call.db
     if bool(person) == bool(chat):
         raise UsageError("Give either --person or --chat.")
-    live.catch_up(Archive(db, call.vault, call.settings.zone))
+    live.catch_up(entries.store(call))
     target = forgetting.person_called(db, person) if person else forgetting.chat_called(db, chat or "")
     what = f"{forgetting.count(db, target)} archived message(s) of {person or chat}"
     confirm(call, f"This erases {what}, and restarts each conversation that holds their text.", yes=yes)
@@ -105,7 +107,7 @@ def embed(call: Call, *, off: Annotated[bool, "go back to words alone"] = False)
         remove_tree(meaning.model_folder(call.home))
         call.db.run("DELETE FROM vectors")
         return "Search goes by words alone."
-    live.catch_up(Archive(call.db, call.vault, call.settings.zone))
+    live.catch_up(entries.store(call))
     if not find_spec("fastembed"):
         extras.install("embeddings")
     if not meaning.Meaning.of(call.home):
@@ -168,7 +170,7 @@ def scan_run(
         raise UserError("The scan is off. Turn it on with `ncl history scan set --daily-tokens 200000`.")
     if not host.held():
         raise UserError("The scan runs in the host. Start it with `ncl serve`.")
-    live.catch_up(Archive(db, call.vault, zone))
+    live.catch_up(entries.store(call))
     if since:
         backlog.add_history(db, call.agent(group).id, parse_span("--since", since, zone, call.now).start)
     number, total = backlog.ask_for_run(db, call.now), backlog.count(db, "waiting")
