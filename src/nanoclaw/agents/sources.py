@@ -49,18 +49,10 @@ def _pick(root: Path, folder: str, marker: str, source: str) -> Tree:
 
 
 def _clone(url: str, branch: str, destination: str) -> None:
+    which = [f"--branch={branch}"] if branch else []
     try:
         subprocess.run(
-            [
-                "git",
-                "clone",
-                "--quiet",
-                "--depth=1",
-                *([f"--branch={branch}"] if branch else []),
-                "--",
-                url,
-                destination,
-            ],
+            ["git", "clone", "--quiet", "--depth=1", *which, "--", url, destination],
             env=os.environ | {"GIT_TERMINAL_PROMPT": "0", "GIT_LFS_SKIP_SMUDGE": "1"},
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -3,13 +3,12 @@
 import textwrap
 from typing import Annotated, Any
 
+from nanoclaw.commands import entries
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import Access, Group, command
 from nanoclaw.errors import UsageError
-from nanoclaw.host.readers import reader_of
 from nanoclaw.recall import archive, live
-from nanoclaw.recall.archive import Archive, Passage
-from nanoclaw.recall.audience import Reader
+from nanoclaw.recall.archive import Passage
 from nanoclaw.recall.meaning import Meaning
 from nanoclaw.recall.search import Filters, note_recalled, search
 from nanoclaw.times import parse_span
@@ -47,12 +46,11 @@ def recall(
     """Search all that was said and written down. Best first."""
     if not (1 <= limit <= 200 and 0 <= around <= 20):
         raise UsageError("--limit must be from 1 to 200, and --around from 0 to 20.")
-    db, zone, scene, agent = call.db, call.settings.zone, call.caller.scene, call.agent(group)
-    live.catch_up(Archive(db, call.vault, zone))
+    db, zone, scene, reader = call.db, call.settings.zone, call.caller.scene, entries.reader(call, group)
+    live.catch_up(entries.store(call))
     start = parse_span("--since", since, zone, call.now).start if since else None
     end = parse_span("--until", until, zone, call.now).end if until else None
     filters = Filters(person, chat, start, end, asking=call.caller.actor.message_id)
-    reader = reader_of(db, scene) if scene else Reader(agent.id)
     if meaning := Meaning.of(call.home):
         meaning.embed_more(db)
     found = search(db, reader, query, filters, limit, meaning)
@@ -61,15 +59,13 @@ def recall(
         note_recalled(db, scene.session.id, (each for hit, before, after in hits for each in (hit, *before, *after)))
 
     def view(passage: Passage) -> dict[str, object]:
-        chat = passage.title or db.value("SELECT name FROM rooms WHERE id = ?", passage.room_id)
-        text, link = call.vault.redact(passage.text), passage.link or None
         return {
             "id": passage.ref,
-            "chat": chat,
+            "chat": passage.title or entries.chat_name(call, passage.room_id),
             "sender": passage.sender,
             "time": passage.time,
-            "text": text,
-            "link": link,
+            "text": call.vault.redact(passage.text),
+            "link": passage.link or None,
         }
 
     return [

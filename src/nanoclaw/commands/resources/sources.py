@@ -1,25 +1,23 @@
 """Folders and services that are mirrored into the archive."""
 
-import fcntl
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 from msgspec import ValidationError
 
 from nanoclaw.agents.folder import folder_name
+from nanoclaw.commands import entries
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import Stdin, command
 from nanoclaw.commands.dispatch import ProblemsFoundError
 from nanoclaw.errors import InvalidError, RefusedError, UserError
 from nanoclaw.home import Home
-from nanoclaw.recall.archive import Archive
 from nanoclaw.recall.progress import bar
 from nanoclaw.recall.sources import mirror
 from nanoclaw.recall.sources.mirror import Kind, Source
 from nanoclaw.store import agents
+from nanoclaw.store.file_lock import FileLock
 
 Name = Annotated[str | None, "what to call the source"]
 Groups = Annotated[list[str] | None, "an agent that may search it; repeat for more"]
@@ -106,7 +104,7 @@ def sync(call: Call, name: Annotated[str | None, "all if left out"] = None) -> l
 def remove(call: Call, name: str) -> str:
     """Take a source's text out of the archive, and its token out of the vault."""
     source = mirror.named(call.db, name)
-    with _alone(call, source):
+    with _lock(call, source).hold():
         mirror.remove(call.db, source)
         call.vault.delete(source.secret)
     return f"Removed {name}."
@@ -163,10 +161,10 @@ def _sync(call: Call, source: Source) -> dict[str, object]:
     from nanoclaw.host.origins import connect  # Its HTTP client is slow to import.
 
     synced = mirror.Synced()
-    with _alone(call, source):
+    with _lock(call, source).hold():
         try:
             with connect(call.home, call.vault, call.clock, source) as origin, bar(source.name) as progress:
-                synced = mirror.sync(Archive(call.db, call.vault, call.settings.zone), source, origin, progress)
+                synced = mirror.sync(entries.store(call), source, origin, progress)
             call.db.update("sources", source.id, synced_at=call.now)
             unread = synced.problems
             problem = (
@@ -180,11 +178,6 @@ def _sync(call: Call, source: Source) -> dict[str, object]:
     return {"name": source.name, **counts, "problem": problem or None}
 
 
-@contextmanager
-def _alone(call: Call, source: Source) -> Iterator[None]:
-    with (call.home.data / f"source-{source.id}.lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise RefusedError(f"{source.name} is being synced. Try again when that is done.") from None
-        yield
+def _lock(call: Call, source: Source) -> FileLock:
+    refusal = f"{source.name} is being synced. Try again when that is done."
+    return FileLock(call.home.data / f"source-{source.id}.lock", refusal)
