@@ -74,17 +74,20 @@ class Api:
     def texts(self, role, chat="main"):
         return [message["text"] for message in self.messages(chat, role)]
 
-    def outcome(self, message_id, chat="main"):
-        """Waits for it."""
+    def events(self, chat="main"):
         with self._opener.open(
             urllib.request.Request(
                 f"{self.url}/api/chats/{chat}/events", headers={"Authorization": f"Bearer {self.token}"}
             ),
             timeout=120,
         ) as stream:
-            for event in map(json.loads, stream):
-                if event["type"] == "state" and event["id"] == message_id and event["state"] not in ("open", "blocked"):
-                    return event["state"]
+            yield from map(json.loads, stream)
+
+    def outcome(self, message_id, chat="main"):
+        """Waits for it."""
+        for event in self.events(chat):
+            if event["type"] == "state" and event["id"] == message_id and event["state"] not in ("open", "blocked"):
+                return event["state"]
         raise AssertionError("the host closed the stream")
 
     def ask(self, text, chat="main", **fields):

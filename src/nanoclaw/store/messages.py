@@ -117,15 +117,20 @@ def agent_replies(db: Database, message_id: MessageId) -> list[Message]:
     return db.all(Message, "SELECT * FROM messages WHERE reply_to = ? AND role = 'agent' ORDER BY id", message_id)
 
 
-def after(db: Database, chat_id: ChatId, message_id: int, limit: int) -> list[Message]:
+def after(db: Database, channel: str, address: str, message_id: int, limit: int) -> list[Message]:
     """What the chat's people can see, oldest first."""
     return db.all(
         Message,
-        "SELECT * FROM messages WHERE chat_id = ? AND id > ? AND role != 'event' ORDER BY id LIMIT ?",
-        chat_id,
-        message_id,
-        limit,
+        """SELECT * FROM messages WHERE chat_id = (SELECT id FROM chats WHERE channel = ? AND address = ?)
+           AND id > ? AND role != 'event' ORDER BY id LIMIT ?""",
+        *(channel, address, message_id, limit),
     )
+
+
+def before_last(db: Database, chat_id: ChatId, count: int) -> int:
+    """The id that the last `count` of those come after."""
+    query = "SELECT id FROM messages WHERE chat_id = ? AND role != 'event' ORDER BY id DESC LIMIT 1 OFFSET ?"
+    return db.value(query, chat_id, count) or 0
 
 
 def latest(db: Database, limit: int = 1) -> list[Message]:

@@ -15,15 +15,16 @@ from nanoclaw.channels.protocol import MAX_MESSAGE_BYTES, ActivityKind, Attachme
 from nanoclaw.errors import InvalidError, NotFoundError, TooLargeError
 from nanoclaw.home import Home
 from nanoclaw.protocol.mailbox import MAX_FILE_BYTES, MAX_FILES
-from nanoclaw.store import agents, chats, messages, requests, sessions, turns
+from nanoclaw.store import agents, chats, messages
 from nanoclaw.store.database import Database
-from nanoclaw.store.messages import Message, Role
+from nanoclaw.store.messages import Message
+from nanoclaw.web.feed import PAGE, Event, Feed, view
 from nanoclaw.web.guard import STILL_ALLOWED
 from nanoclaw.web.replies import MAX_BODY_BYTES, json_response, read_body, read_query
 
-PAGE = 500
 MAX_WAIT = 300
 MAX_NAME = 200
+_LINES = msgspec.json.Encoder()
 
 
 class Posted(msgspec.Struct, forbid_unknown_fields=True):
@@ -75,47 +76,28 @@ class ChatRoutes:
                 while not (found := self._after(address, position.after)):
                     while (await activities.get()).kind is not ActivityKind.STATE:
                         pass
-        return json_response({"messages": [self._view(message) for message in found]})
+        return json_response({"messages": [view(self._home, message) for message in found]})
 
     async def _follow(self, request: web.Request) -> web.StreamResponse:
         address, position = _address(request), read_query(request, Position)
-        after = position.after
         response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
-
-        async def emit(kind: str, **fields: object) -> None:
-            await response.write(msgspec.json.encode({"type": kind, **fields}) + b"\n")
-
-        async def catch_up() -> None:
-            nonlocal after
-            while found := self._after(address, after):
-                for message in found:
-                    await emit("message", **self._view(message))
-                    after = message.id
-                    if message.role is Role.USER:
-                        unsettled[message] = None
-            # Read with no await since the last message, so that a message's replies always come before its outcome.
-            for message, state in [(message, self._state(message)) for message in unsettled]:
-                if state != unsettled[message]:
-                    await emit("state", **state)
-                unsettled[message] = state
-                if state["state"] not in ("open", "blocked"):
-                    del unsettled[message]
-
-        unsettled: dict[Message, dict[str, object] | None] = {}
         with self._channel.watch(address) as activities, suppress(ConnectionError):
-            if after < 0:
-                after = self._last(address, position.back)
+            after = position.after if position.after >= 0 else self._last(address, position.back)
+            feed = Feed(self._home, self._db, self._channel.name, address, after)
             await response.prepare(request)
-            await emit("start", seq=after)
-            await catch_up()
+            events: list[Event] = [{"type": "start", "seq": after}, *feed.news()]
             while True:
-                activity = await activities.get()
+                await response.write(_LINES.encode_lines(events))
+                waiting = [] if feed.behind else [await activities.get()]
+                waiting += [activities.get_nowait() for _ in range(activities.qsize())]
                 if not request[STILL_ALLOWED]():
                     break
-                if activity.kind is not ActivityKind.STATE:
-                    await emit(activity.kind, text=activity.text)
-                if activity.kind is ActivityKind.STATE or activities.qsize() > activities.maxsize // 2:
-                    await catch_up()
+                events = []
+                for activity in waiting:
+                    stored = activity.kind is ActivityKind.STATE
+                    events += feed.news() if stored else [{"type": activity.kind, "text": activity.text}]
+                if feed.behind or len(waiting) == activities.maxsize:  # A full queue has dropped some.
+                    events += feed.news()
         return response
 
     async def _file(self, request: web.Request) -> web.FileResponse:
@@ -134,42 +116,12 @@ class ChatRoutes:
         return None if chat and chats.wired_agents(self._db, chat.id) else agents.first(self._db).name
 
     def _after(self, address: str, seq: int, limit: int = PAGE) -> list[Message]:
-        chat = chats.find(self._db, self._channel.name, address)
-        return messages.after(self._db, chat.id, seq, limit) if chat else []
+        return messages.after(self._db, self._channel.name, address, seq, limit)
 
     def _last(self, address: str, back: int) -> int:
         """The seq that `back` messages come after."""
         chat = chats.find(self._db, self._channel.name, address)
-        query = "SELECT id FROM messages WHERE chat_id = ? AND role != 'event' ORDER BY id DESC LIMIT 1 OFFSET ?"
-        return (self._db.value(query, chat.id, back) if chat else 0) or 0
-
-    def _view(self, message: Message) -> dict[str, object]:
-        return {
-            "seq": message.id,
-            "role": message.role,
-            "text": message.text,
-            "id": message.platform_id,
-            "author": message.author,
-            "time": message.created_at.isoformat(),
-            "reply_to": message.reply_to,
-            "files": [{"name": file.name, "path": str(self._home.files / file.key)} for file in message.files],
-            "options": message.options,
-        }
-
-    def _state(self, message: Message) -> dict[str, object]:
-        request = requests.of_message(self._db, message.id)[0]
-        session = sessions.get(self._db, request.session_id) if request.session_id else None
-        # A new message sets off another attempt at once, so it is not blocked until that has failed too.
-        blocked = (
-            session.blocked if session and session.blocked_at and session.blocked_at >= message.created_at else None
-        )
-        return {
-            "seq": message.id,
-            "id": message.platform_id,
-            "state": request.outcome or ("blocked" if blocked else "open"),
-            "reason": request.reason if request.outcome else blocked or "",
-            "opener": turns.opener(self._db, request.turn_id) or message.id,
-        }
+        return messages.before_last(self._db, chat.id, back) if chat else 0
 
 
 async def _read_form(request: web.Request, spooled: ExitStack) -> tuple[Posted, tuple[Attachment, ...]]:
