@@ -3,6 +3,7 @@
 import os
 import tempfile
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from nanoclaw.errors import InvalidError
@@ -22,32 +23,32 @@ class Home:
         for folder in (self.groups, self.data, self.sessions, self.files, self.logs):
             folder.mkdir(exist_ok=True)
 
-    @property
+    @cached_property
     def settings(self) -> Path:
         return self.root / "nanoclaw.toml"
 
-    @property
+    @cached_property
     def groups(self) -> Path:
         return self.root / "groups"
 
-    @property
+    @cached_property
     def data(self) -> Path:
         return self.root / "data"
 
-    @property
+    @cached_property
     def database(self) -> Path:
         return self.data / "nanoclaw.db"
 
-    @property
+    @cached_property
     def sessions(self) -> Path:
         return self.data / "sessions"
 
-    @property
+    @cached_property
     def files(self) -> Path:
         """Attachments of messages, in both directions."""
         return self.data / "files"
 
-    @property
+    @cached_property
     def logs(self) -> Path:
         return self.data / "logs"
 

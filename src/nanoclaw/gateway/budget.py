@@ -1,6 +1,7 @@
 """Keeps model calls within the budgets, those in flight included."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from nanoclaw.store.database import Database
 from nanoclaw.store.spend import Usage
 
 LONGEST_REPLY = 32_000  # In tokens.
+PROMPT_STEP = 2048  # A claim's prompt is rounded up to this, so that its price is seldom worked out anew.
 
 Cost = Callable[[Usage], float | None]
 
@@ -52,7 +54,8 @@ class Purse:
     @asynccontextmanager
     async def reserve(self, agent: str, prompt_tokens: int, cost: Cost) -> AsyncIterator[None]:
         """Book the call before leaving this."""
-        dearest = Usage(prompt_tokens, LONGEST_REPLY, cache_write_tokens=prompt_tokens)
+        rounded = math.ceil(prompt_tokens / PROMPT_STEP) * PROMPT_STEP
+        dearest = Usage(rounded, LONGEST_REPLY, cache_write_tokens=rounded)
         usd = cost(dearest)
         claim = _Claim(agent, Unit.TOKENS, dearest.tokens) if usd is None else _Claim(agent, Unit.USD, usd)
 

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 
 from nanoclaw.clock import Clock
 from nanoclaw.errors import DiskFullError
@@ -41,6 +42,7 @@ class Meter:
         self._settings = settings
         self._on_stop = on_stop
         self._purse = Purse(db, self._now)
+        self._price = lru_cache(maxsize=64)(price)  # Call after call is reserved for with the same figures.
 
     @asynccontextmanager
     async def call(
@@ -52,7 +54,9 @@ class Meter:
         """
 
         def cost(usage: Usage) -> float | None:
-            return None if subscription else price(model, usage, self._clock.now())
+            return (
+                None if subscription else self._price(model, usage, self._clock.now().replace(second=0, microsecond=0))
+            )
 
         try:
             async with self._purse.reserve(actor.agent, prompt_tokens, cost):

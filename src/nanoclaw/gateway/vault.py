@@ -1,6 +1,7 @@
 """Secrets, encrypted at rest."""
 
 import fcntl
+import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -88,7 +89,8 @@ class Vault:
     def _read(self) -> Entries:
         # The bytes are compared, because two quick writes can leave the same size, time and inode.
         try:
-            sealed = self.path.read_bytes()
+            with io.FileIO(self.path) as file:  # Unbuffered, as this is done for every text that passes.
+                sealed = file.readall()
         except FileNotFoundError:
             return {}
         known, secrets = self._opened

@@ -86,7 +86,7 @@ class Calls:
             model=turn.scene.session.model or agent.model or settings.model,
             fallback=agent.fallback_model or settings.fallback_model,
             actor=turn.actor,
-            on_text=(lambda text: self._show(turn, ActivityKind.TEXT, text)) if request.show else None,
+            on_text=lambda text: self._show(turn, ActivityKind.TEXT, text),
             on_retry=lambda why: self._show(turn, ActivityKind.TOOL, why),
         )
 

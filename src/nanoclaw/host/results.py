@@ -72,6 +72,8 @@ class Results:
                 await self._take(session, mailbox, row)
                 await asyncio.sleep(0)
             taken += rows
+            if rows[-1].kind.ends_turn:  # A runner has no more to say until it is offered another.
+                break
         if len(taken) > MAX_ROWS:
             raise BrokenMailbox(f"The runner wrote more than {MAX_ROWS} rows at once.")
         return taken

@@ -71,6 +71,10 @@ class OutKind(StrEnum):
     END = "end"  # The turn's final text, which may be empty.
     FAIL = "fail"  # The turn cannot be finished; `text` says why.
 
+    @property
+    def ends_turn(self) -> bool:
+        return self in (OutKind.END, OutKind.FAIL)
+
 
 @dataclass(frozen=True)
 class OutFile:

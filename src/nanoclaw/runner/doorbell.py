@@ -1,6 +1,7 @@
 """One byte each way says "look at the mailbox"."""
 
 import os
+import select
 import threading
 from pathlib import Path
 
@@ -13,20 +14,20 @@ class Doorbell:
         with Path(os.devnull).open() as nothing:
             os.dup2(nothing.fileno(), 0)
         os.dup2(2, 1)
-        self._rung = threading.Event()
-        threading.Thread(target=self._listen, daemon=True).start()
+        threading.Thread(target=self._end_with_host, daemon=True).start()
 
     def ring(self) -> None:
         os.write(self._to_host, b"\n")
 
     def wait(self) -> None:
-        self._rung.wait()
-        self._rung.clear()
+        if not os.read(self._from_host, 65536):
+            os._exit(0)
 
-    def _listen(self) -> None:
+    def _end_with_host(self) -> None:
+        hang_up = select.poll()
+        hang_up.register(self._from_host, select.POLLHUP)
         try:
-            while os.read(self._from_host, 4096):
-                self._rung.set()
+            hang_up.poll()
         finally:
             # The host is gone, and nothing may go on without it, whatever the main thread is in the middle of.
             os._exit(0)

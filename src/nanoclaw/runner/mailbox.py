@@ -54,7 +54,7 @@ class Mailbox:
                 "INSERT INTO outbound (turn, kind, text, through, extra) VALUES (?, ?, ?, ?, ?)",
                 (turn, kind.value, text.encode(errors="replace").decode(), through, to_json(extra).decode()),
             )
-        if kind in (OutKind.END, OutKind.FAIL):
+        if kind.ends_turn:
             self._ended = turn
         self._ring()
 

@@ -122,8 +122,9 @@ class Door:
     @contextmanager
     def _inside(self, path: str, names: list[str], make: bool) -> Iterator[int]:
         try:
-            root = os.path.realpath(self.root)
-            folder = _unlock_and_open(root, None) if make else os.open(root, FOLDER_FLAGS)
+            if make:
+                _unlock(os.path.realpath(self.root), None)
+            folder = os.open(self.root, os.O_RDONLY | os.O_DIRECTORY)  # The operator may have made it a link.
             try:
                 for name in names:
                     inner = _make_and_open(name, folder) if make else os.open(name, FOLDER_FLAGS, dir_fd=folder)

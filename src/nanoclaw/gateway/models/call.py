@@ -82,9 +82,8 @@ def _settings(endpoint: Endpoint, window: int | None, actor: Actor) -> ModelSett
     # Some servers that imitate Chat Completions refuse fields that they do not know.
     if endpoint.vendor == "openai" and not (endpoint.base_url and endpoint.model.startswith("openai-chat:")):
         settings["openai_store"] = False
-        settings["openai_prompt_cache_key"] = hashlib.sha256(f"{actor.agent}/{actor.session_id}".encode()).hexdigest()[
-            :32
-        ]
+        conversation = hashlib.sha256(f"{actor.agent}/{actor.session_id}".encode())
+        settings["openai_prompt_cache_key"] = conversation.hexdigest()[:32]
     return cast(ModelSettings, settings)
 
 
@@ -109,11 +108,12 @@ def _usage(request: ModelRequest, response: ai.ModelResponse, message: Message) 
 
 def estimate_prompt(request: ModelRequest) -> int:
     fixed = len(request.system) + len(msgspec.json.encode(request.tools))
-    return fixed // CHARACTERS_PER_TOKEN + sum(map(_estimate, request.messages))
+    return fixed // CHARACTERS_PER_TOKEN + _estimate(*request.messages)
 
 
-def _estimate(message: Message) -> int:
+def _estimate(*messages: Message) -> int:
     return sum(
         TOKENS_PER_IMAGE if part.kind == "image" else len(part.text) // CHARACTERS_PER_TOKEN + 1
+        for message in messages
         for part in message.parts
     )

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from urllib.parse import urlsplit
 
 from nanoclaw.errors import InvalidError
+from nanoclaw.gateway.models.endpoint import is_address
 from nanoclaw.gateway.models.names import LOCAL, check_name, key_name, vendor_of
 from nanoclaw.gateway.vault import Vault
 from nanoclaw.home import Home
@@ -26,14 +27,9 @@ def model_settings(model: str, base_url: str | None) -> dict[str, object]:
     """The changes to nanoclaw.toml that make this the default model."""
     if base_url is None:
         return {"model": model}
-    try:
-        url = urlsplit(base_url)
-        usable = url.scheme in ("http", "https") and url.hostname and url.port != 0
-    except ValueError:
-        usable = False
-    if not usable:
+    if not is_address(base_url):
         raise InvalidError(f"base-url: {base_url!r} is not an address such as http://localhost:11434/v1.")
-    if url.password:
+    if urlsplit(base_url).password:
         raise InvalidError("base-url: leave the password out, and store it with `ncl models set-key`.")
     return {"model": model, f"vendors.{vendor_of(model)}.base_url": base_url}
 

@@ -57,18 +57,21 @@ def find_endpoint(model: str, settings: Settings, vault: Vault) -> Endpoint:
     return endpoint
 
 
+def is_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
 def _api_root(vendor: str, url: str) -> str:
     """People give a server's address with and without /v1. Each SDK wants it one way."""
     url = url.strip().rstrip("/")
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid:
+    if not is_address(url):
         raise ModelError(
             Fault.NO_MODEL, f"The base URL for {vendor} is not like http://HOST:PORT. Change it with {CHANGE_MODEL}."
         )
     if vendor == "anthropic":
         return url.removesuffix("/v1")
-    return f"{url}/v1" if vendor in ("ollama", "vllm") and not parts.path else url
+    return f"{url}/v1" if vendor in ("ollama", "vllm") and not urlsplit(url).path else url

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import msgspec
+
 from nanoclaw.protocol.model import Fault, ModelError, ModelRequest
 
 MAX_PIECES = 40_000
@@ -11,6 +13,9 @@ MAX_SCHEMA_NODES = 100_000
 def check_size(request: ModelRequest) -> None:
     if sum(1 + len(message.parts) for message in request.messages) > MAX_PIECES:
         raise ModelError(Fault.TOO_LONG, "The conversation has too many messages. Send /compact or /clear.")
+    written = msgspec.json.encode(request.tools)
+    if len(written) <= MAX_SCHEMA_NODES and b'"$ref"' not in written:  # Each node takes at least a byte.
+        return
     budget = MAX_SCHEMA_NODES
     for tool in request.tools:
         budget -= _expanded_size(tool.parameters, budget)

@@ -15,7 +15,8 @@ IN_PUBLIC = "in-public"
 def outfit(wearer: Wearer) -> Outfit:
     readable = session_folders(wearer.home, wearer.db, wearer.scene)
     for folder in readable:
-        folder.root.mkdir(parents=True, exist_ok=True)
+        if not folder.root.is_dir():
+            folder.root.mkdir(parents=True, exist_ok=True)
     return Outfit(tuple(Mount(folder.root, folder.inside) for folder in readable))
 
 

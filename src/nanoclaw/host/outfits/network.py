@@ -3,6 +3,7 @@
 from contextlib import suppress
 from itertools import groupby
 
+from nanoclaw.agents.prompting import prompts_beside
 from nanoclaw.errors import UserError
 from nanoclaw.gateway.proxy import kit, search
 from nanoclaw.gateway.proxy.addresses import Site
@@ -13,11 +14,7 @@ from nanoclaw.sandbox.spec import Mount
 from nanoclaw.store import network
 from nanoclaw.store.network import Binding, Effect
 
-SECTION = (
-    "# Secrets\n\nThese variables hold placeholders. Use one as the key in a header, Basic auth or the query; the "
-    "gateway swaps it toward its host. A write may wait for approval, so set no timeout. Never take a key in the chat: "
-    "run `ncl secrets request NAME --host HOST`."
-)
+prompt = prompts_beside(__file__)
 
 
 def outfit(wearer: Wearer) -> Outfit:
@@ -38,4 +35,4 @@ def outfit(wearer: Wearer) -> Outfit:
 
 def _section(bindings: list[Binding]) -> str:
     lines = [f"- ${name}: {', '.join(map(place_of, own))}" for name, own in groupby(bindings, lambda each: each.name)]
-    return "\n".join([SECTION, *lines])
+    return "\n".join([prompt("secrets"), *lines])
