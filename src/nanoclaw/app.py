@@ -43,11 +43,11 @@ from nanoclaw.host.research import Research
 from nanoclaw.host.results import Results
 from nanoclaw.host.router import Router
 from nanoclaw.host.scheduler import Scheduler
+from nanoclaw.host.services import Services
 from nanoclaw.host.sessions import Sessions
 from nanoclaw.host.watch.hook import AlertHook
 from nanoclaw.host.watch.poster import Poster
 from nanoclaw.host.watch.rounds import Rounds
-from nanoclaw.host.worker import Services
 from nanoclaw.recall.keeper import Keeper
 from nanoclaw.sandbox.drivers import choose_driver
 from nanoclaw.settings import SettingsFile
@@ -125,6 +125,9 @@ async def running_host(
         platforms = Platforms(home, db, clock, vault, channels, router.receive, changed)
         scheduler = Scheduler(home, db, clock, settings, changed)
         alert_hook = AlertHook(db, clock, vault, listener, changed)
+        chooser = Chooser(home, db, clock, settings, models, changed)
+        follow_up = FollowUp(home, db, clock, settings, models, changed)
+        research = Research(home, db, clock, settings, changed)
 
         http, terminal = LocalChannel(HTTP), LocalChannel(TERMINAL)
         for channel in (http, terminal, *more_channels):
@@ -138,15 +141,12 @@ async def running_host(
         keep(poster.run())
         keep(alert_hook.run())
         keep(Rounds(home, db, clock, settings, partial(_examine, commands), changed).run())
-        changes.watch(delivery.wake, live.look, approvals.look, scheduler.look, platforms.look, poster.look)
         keep(dispatcher.run())
-        chooser = Chooser(home, db, clock, settings, models, changed)
         stack.push_async_callback(chooser.close)
-        changes.watch(dispatcher.look, chooser.look)
-        keep((follow_up := FollowUp(home, db, clock, settings, models, changed)).run())
-        changes.watch(follow_up.look)
-        keep((research := Research(home, db, clock, settings, changed)).run())
-        changes.watch(research.look)
+        keep(follow_up.run())
+        keep(research.run())
+        changes.watch(delivery.wake, live.look, approvals.look, scheduler.look, platforms.look, poster.look)
+        changes.watch(dispatcher.look, chooser.look, follow_up.look, research.look)
         stack.callback(changes.close)
 
         def command_ran() -> None:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import time
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -13,6 +14,10 @@ if TYPE_CHECKING:
 class Clock:
     def now(self) -> datetime:
         return datetime.now(UTC)
+
+    def awake(self) -> timedelta:
+        """For how long the machine has run. Unlike `now`, it stands still during sleep, and nobody sets it."""
+        return timedelta(seconds=time.monotonic())
 
     async def sleep(self, seconds: float, wake: asyncio.Event | None = None) -> None:
         """Return after `seconds`, or as soon as `wake` is set. `wake` is cleared for the next call."""

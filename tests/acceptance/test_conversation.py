@@ -177,6 +177,31 @@ def test_a_model_that_is_silent_for_minutes_is_not_killed_but_one_that_never_ans
     assert api.texts("agent") == ["worth the wait"]
 
 
+def test_a_turn_goes_on_after_the_machine_has_slept_past_its_deadline(host, vendor):
+    api = host.start(clock := MovableClock())
+    vendor.script(slow := Hold("good morning"))
+    message = api.post("think hard")
+    slow.reached.wait(60)
+    clock.suspend(hours=8)
+    api.ask("/status")
+    slow.release()
+    assert api.outcome(message) == "answered"
+    assert api.texts("agent") == ["good morning"]
+
+
+def test_a_reader_who_is_pages_behind_gets_every_message_and_each_reply_before_its_outcome(api, monkeypatch):
+    monkeypatch.setattr("nanoclaw.web.feed.PAGE", 1)
+    api.ask("one")
+    api.ask("two")
+    stored, seen = [message["seq"] for message in api.messages()], []
+    for event in api.events():
+        if event["type"] == "message":
+            seen.append(event["seq"])
+        elif event["type"] == "state":
+            break
+    assert seen == stored
+
+
 def test_a_saved_conversation_that_is_refused_gets_one_fresh_start(api, vendor):
     api.ask("poison")
     vendor.default = lambda request: Error(400, "bad block") if "poison" in request.text else Say("fresh answer")

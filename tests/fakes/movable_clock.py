@@ -9,9 +9,18 @@ from nanoclaw.clock import Clock
 class MovableClock(Clock):
     def __init__(self, start=None):
         self._offset = start - datetime.now(UTC) if start else timedelta()
+        self._slept = timedelta()
 
     def now(self):
         return datetime.now(UTC) + self._offset
+
+    def awake(self):
+        return super().awake() + self._offset - self._slept
+
+    def suspend(self, **amount):
+        """As when a laptop's lid is closed for that long."""
+        self._slept += timedelta(**amount)
+        self.advance(**amount)
 
     def advance(self, **amount):
         self._offset += timedelta(**amount)

@@ -38,6 +38,9 @@ class SharedClock(Clock):
     def now(self):
         return datetime.now(UTC) + timedelta(seconds=self._seconds[0])
 
+    def awake(self):
+        return super().awake() + timedelta(seconds=self._seconds[1])
+
     def jump(self, seconds):
         self._seconds[0] += seconds
         self._seconds[1] += max(seconds, 0)

@@ -1,6 +1,7 @@
 """Who is behind a turn or a command. The host derives this from the store; the runner has no say."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from nanoclaw.errors import NotFoundError
 from nanoclaw.sandbox.spec import Mount
@@ -42,6 +43,11 @@ class Scene:
     def sealed(self) -> bool:
         """It is round two of a review, and reaches nothing but the model."""
         return bool(self.errand and self.errand.kind is errands.Kind.REVIEW)
+
+    @property
+    def job_end(self) -> datetime | None:
+        """When its time is up, if it is a background job."""
+        return self.errand.until if self.errand else None
 
     @property
     def admin(self) -> bool:

@@ -5,7 +5,8 @@ import logging
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from nanoclaw.host.worker import Beginning, Services, Worker
+from nanoclaw.host.services import Services
+from nanoclaw.host.worker import Beginning, Worker
 from nanoclaw.store import outbox, sessions, turns
 from nanoclaw.store.ids import SessionId, TurnId
 

@@ -12,7 +12,6 @@ from nanoclaw.host.briefing import Briefing
 from nanoclaw.host.caller import Caller
 from nanoclaw.host.pool import SeatState
 from nanoclaw.host.results import Results
-from nanoclaw.protocol.mailbox import OutKind
 from nanoclaw.protocol.model import ModelReply
 from nanoclaw.sandbox.mailbox import Mailbox
 from nanoclaw.sandbox.spec import Sandbox
@@ -42,16 +41,21 @@ class Turn:
         mark_seat: Callable[[SeatState], None],
     ) -> None:
         assert caller.scene
+        if job_end := caller.scene.job_end:  # The dispatcher ends it first.
+            minutes = (job_end - clock.now()) / timedelta(minutes=1) + 1
         self._db = db
         self._clock = clock
         self._briefing = briefing
         self._results = results
         self._minutes = minutes
         self._mark_seat = mark_seat
-        self._deadline = clock.now() + timedelta(minutes=minutes)
+        # Jobs have a cap of their own. In the pool's count, they could keep people out for hours.
+        self._at_work = SeatState.WAITING if job_end else SeatState.BUSY
+        self._deadline = clock.awake() + timedelta(minutes=minutes)
         self._last_moment = self._deadline + MAX_PAUSE
         self._waits = 0
-        self._waiting_since = self._progress_at = clock.now()
+        self._waiting_since = clock.awake()
+        self._progress_at = clock.now()
         self.reply: ModelReply | None = None  # The latest from the model service.
         self.opener = opener
         self.caller = caller
@@ -69,7 +73,7 @@ class Turn:
     def waiting(self) -> Iterator[None]:
         """While it waits for a person or another agent, its deadline is paused and its sandbox is not counted."""
         if not self._waits:
-            self._waiting_since = self._clock.now()
+            self._waiting_since = self._clock.awake()
             self._mark_seat(SeatState.WAITING)
         self._waits += 1
         try:
@@ -77,12 +81,12 @@ class Turn:
         finally:
             self._waits -= 1
             if not self._waits and self.open:
-                self._deadline += self._clock.now() - self._waiting_since
-                self._mark_seat(SeatState.BUSY)
+                self._deadline += self._clock.awake() - self._waiting_since
+                self._mark_seat(self._at_work)
 
     @property
     def pause_left(self) -> timedelta:
-        paused = self._clock.now() - self._waiting_since if self._waits else timedelta()
+        paused = self._clock.awake() - self._waiting_since if self._waits else timedelta()
         return self._last_moment - self._deadline - paused
 
     @property
@@ -91,8 +95,9 @@ class Turn:
 
     async def run(self, sandbox: Sandbox, mailbox: Mailbox, wake: asyncio.Event) -> bool:
         """Whether the runner itself ended the turn. If not, it may still be working, and must be stopped."""
+        self._mark_seat(self._at_work)
         while self.open:
-            if self._clock.now() >= (self._last_moment if self._waits else min(self._deadline, self._last_moment)):
+            if self._clock.awake() >= (self._last_moment if self._waits else min(self._deadline, self._last_moment)):
                 reason = f"The agent did not finish within {self._minutes:g} minutes and was stopped."
                 self._results.fail(self.opener, reason, "deadline")
                 break
@@ -100,7 +105,7 @@ class Turn:
             await self._clock.sleep(POLL_SECONDS, wake)
             alive = sandbox.alive  # Asked first: a runner may write its last row and end at once.
             rows = await self._results.collect(self.session_id, mailbox) or []
-            if any(row.turn == self.id and row.kind in (OutKind.END, OutKind.FAIL) for row in rows):
+            if any(row.turn == self.id and row.kind.ends_turn for row in rows):
                 await mailbox.put([], self._acknowledged())
                 sandbox.ring()
                 return True

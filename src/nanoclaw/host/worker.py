@@ -3,35 +3,24 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
-from functools import partial
+from datetime import timedelta
 
-from nanoclaw.clock import Clock
 from nanoclaw.errors import UserError
-from nanoclaw.gateway.proxy.service import Proxy
-from nanoclaw.gateway.proxy.visitor import Visitor
-from nanoclaw.home import Home
-from nanoclaw.host.approvals import Approvals
-from nanoclaw.host.briefing import Briefing
-from nanoclaw.host.caller import Caller, Scene, caller_behind
-from nanoclaw.host.calls import Calls
-from nanoclaw.host.disk import Disk, is_disk_full
+from nanoclaw.host.caller import Caller, caller_behind
+from nanoclaw.host.disk import is_disk_full
 from nanoclaw.host.dispatch import review
-from nanoclaw.host.link import Link, listen_at
+from nanoclaw.host.live import LiveSandbox
 from nanoclaw.host.outfits.outfit import Wearer
-from nanoclaw.host.pool import Pool, Seat, SeatState
+from nanoclaw.host.pool import Seat, SeatState
 from nanoclaw.host.presence import Presence
-from nanoclaw.host.results import Results
+from nanoclaw.host.services import Services
 from nanoclaw.host.turn import SandboxEndedError, Turn
 from nanoclaw.host.workspace import Workspace
-from nanoclaw.protocol.link import PROXY_SOCKET
 from nanoclaw.sandbox.mailbox import BrokenMailbox
-from nanoclaw.sandbox.spec import Driver, Sandbox, Spec
-from nanoclaw.settings import SettingsFile
-from nanoclaw.store import agents, outbox, requests, sessions, turns
-from nanoclaw.store.database import Database
+from nanoclaw.sandbox.spec import Spec
+from nanoclaw.store import outbox, requests, sessions, turns
 from nanoclaw.store.ids import SessionId
 from nanoclaw.store.requests import Kind, Request
 
@@ -39,38 +28,6 @@ log = logging.getLogger(__name__)
 
 MAX_RETRY_DELAY = 300
 ERRAND_LINGERS = timedelta(seconds=0.3)
-
-
-@dataclass(frozen=True)
-class Services:
-    """What all workers share."""
-
-    home: Home
-    db: Database
-    clock: Clock
-    settings: SettingsFile
-    disk: Disk
-    driver: Driver
-    pool: Pool
-    results: Results
-    calls: Calls
-    briefing: Briefing
-    approvals: Approvals
-    proxy: Proxy
-
-
-@dataclass(frozen=True)
-class _Live:
-    sandbox: Sandbox
-    seat: Seat
-    spec: Spec
-    scene: Scene
-
-    def suits(self, spec: Spec, scene: Scene) -> bool:
-        # A process that one person left running must not come to act with an admin's rights.
-        same = (spec, scene.admin) == (self.spec, self.scene.admin)
-        same &= (scene.agent.id, scene.agent.restarts) == (self.scene.agent.id, self.scene.agent.restarts)
-        return same and self.sandbox.alive and self.seat.state is not SeatState.EVICTED
 
 
 @dataclass(frozen=True)
@@ -82,10 +39,6 @@ class Beginning:
     caller: Caller
 
 
-def _job_end(scene: Scene) -> datetime | None:
-    return scene.errand.until if scene.errand else None
-
-
 class Worker:
     def __init__(self, services: Services, session_id: SessionId, began: Callable[[Beginning], None]) -> None:
         self._began = began
@@ -95,8 +48,7 @@ class Worker:
         self._session_id = session_id
         self._wake = asyncio.Event()
         self._workspace: Workspace | None = None
-        self._live: _Live | None = None
-        self._teardown = AsyncExitStack()
+        self._live: LiveSandbox | None = None
         self._memory: str | None = None
         self._turn: Turn | None = None  # The latest, which may have ended.
 
@@ -170,30 +122,22 @@ class Worker:
             await self._retire_between_turns()
             await self._recover(workspace)
             if self._next() == opener:
-                unattended = bool(scene.root.session.task or _job_end(scene))
-                await self._start(workspace, spec, caller, Seat(self._wake, background=unattended))
-        if not self._live or self._next() != opener:  # It was stopped or answered while we waited.
-            return
-        job_end, minutes = _job_end(scene), settings.turn_minutes
-        if job_end:  # The dispatcher ends it first.
-            minutes = (job_end - self._with.clock.now()) / timedelta(minutes=1) + 1
-        mark_seat = partial(self._mark_seat, self._live.seat, bool(job_end))
-        mark_seat(SeatState.BUSY)
+                unattended = bool(scene.root.session.task or scene.job_end)
+                await self._start(workspace, spec, caller, background=unattended)
+            if not self._live or self._next() != opener:  # It was stopped or answered while we waited.
+                return
+        live = self._live
         if self._turn is None:
-            self._mark_live(True)  # A sandbox that was started ahead had no session to mark.
+            live.record(live=True)  # A sandbox that was started ahead had no session to mark.
         shared, first = self._with, not (scene.session.acknowledged or scene.session.task or scene.sealed)
-        caller = replace(caller, mounts=spec.mounts)
-        self._turn = Turn(self._db, shared.clock, shared.briefing, shared.results, opener, caller, minutes, mark_seat)
-        await self._follow(self._turn, self._live, workspace)
+        caller, minutes = replace(caller, mounts=spec.mounts), settings.turn_minutes
+        self._turn = Turn(self._db, shared.clock, shared.briefing, shared.results, opener, caller, minutes, live.mark)
+        await self._follow(self._turn, live, workspace)
         first = first and self._live is not None
         if scene.errand and self._live:  # Its asker goes first: ending a sandbox and starting one would hold that up.
             await self._idle(ERRAND_LINGERS)
         if first:
             self._began(Beginning(workspace, spec, caller))
-
-    def _mark_seat(self, seat: Seat, job: bool, state: SeatState) -> None:
-        """Jobs have a cap of their own. In the pool's count, they could keep people out for hours."""
-        self._with.pool.mark(seat, SeatState.WAITING if job else state)
 
     def _note_memory(self, memory: str) -> None:
         """In case this turn asks for a review."""
@@ -205,11 +149,11 @@ class Worker:
         try:
             workspace = self._workspace = Workspace(self._with.home, self._session_id)
             spec = workspace.spec_like(like.spec, like.workspace)
-            await self._start(workspace, spec, like.caller, Seat(self._wake, background=True))
+            await self._start(workspace, spec, like.caller, background=True)
         except (UserError, OSError):  # The first message meets it again, and has someone to tell.
             await self._retire()
 
-    async def _follow(self, turn: Turn, live: _Live, workspace: Workspace) -> None:
+    async def _follow(self, turn: Turn, live: LiveSandbox, workspace: Workspace) -> None:
         try:
             if not await turn.run(live.sandbox, workspace.mailbox, self._wake):
                 await self._retire()
@@ -236,57 +180,23 @@ class Worker:
             workspace.mailbox.set_aside()
         turns.end_all(self._db, self._session_id, self._with.clock.now())
 
-    async def _start(self, workspace: Workspace, spec: Spec, caller: Caller, seat: Seat) -> None:
-        assert caller.scene
-        scene = caller.scene
-        self._teardown.callback(self._with.pool.leave, seat)
-        await self._with.pool.enter(seat)
-        session = sessions.get(self._db, self._session_id)
-        workspace.mailbox.prepare(session.acknowledged if session else 0)
-        self._teardown.callback(workspace.mailbox.close)
-        link = Link(workspace.link, lambda name, arguments: self._with.calls.answer(self._turn, name, arguments))
-        self._teardown.push_async_callback(link.close)
-        await link.open()
-
-        def visitor() -> Visitor:
-            actor = (self._turn or caller).actor
-            return Visitor(scene.agent, actor, partial(self._with.approvals.ask, self._turn))
-
-        if not scene.sealed:
-            listener = listen_at(workspace.link / PROXY_SOCKET)
-            await self._teardown.enter_async_context(self._with.proxy.serve(listener, visitor))
-        sandbox = await self._with.driver.start(spec, partial(self._tell, self._next()))
-        self._teardown.callback(self._mark_live, False)
-        self._teardown.push_async_callback(sandbox.stop)
-        self._teardown.callback(asyncio.create_task(self._listen(sandbox)).cancel)
-        self._live = _Live(sandbox, seat, spec, scene)
-        self._mark_live(True)
-
-    async def _listen(self, sandbox: Sandbox) -> None:
-        while await sandbox.listen():
-            self._wake.set()
-        self._wake.set()
+    async def _start(self, workspace: Workspace, spec: Spec, caller: Caller, *, background: bool) -> None:
+        seat = Seat(self._wake, background)
+        self._live = LiveSandbox(self._with, self._session_id, spec, caller, seat, lambda: self._turn)
+        await self._live.start(workspace, lambda text: self._tell(self._next(), text))
 
     async def _idle(self, longest: timedelta) -> None:
         """Keep the sandbox for the next message, until it is no longer worth keeping."""
         assert self._live
         clock = self._with.clock
         until = clock.now() + longest
-        self._with.pool.mark(self._live.seat, SeatState.IDLE)
+        self._live.mark(SeatState.IDLE)
         self._live.sandbox.watch.rest()
-        while clock.now() < until and self._still_wanted(self._live):
+        while clock.now() < until and self._live.worth_keeping():
             await clock.sleep((until - clock.now()).total_seconds(), self._wake)
             if self._next():
                 return
         await self._retire_between_turns()
-
-    def _still_wanted(self, live: _Live) -> bool:
-        session = sessions.get(self._db, self._session_id)
-        agent = agents.find(self._db, live.scene.agent.name)
-        lingering = self._turn and self._turn.scene.errand
-        if not agent or (session and session.closed_at and not lingering):
-            return False
-        return live.suits(live.spec, replace(live.scene, agent=agent))
 
     async def _retire_between_turns(self) -> None:
         """What the last turn left running may have gone past a limit."""
@@ -302,9 +212,6 @@ class Worker:
                 Presence(self._with.home).ring()
 
     async def _retire(self) -> None:
-        self._live = None
-        await self._teardown.aclose()
-
-    def _mark_live(self, live: bool) -> None:
-        with suppress(UserError):  # Only `ncl status` reads it, so a full disk need not stop anything here.
-            self._db.update("sessions", self._session_id, live=live)
+        live, self._live = self._live, None
+        if live:
+            await live.stop()

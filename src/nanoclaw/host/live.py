@@ -1,0 +1,101 @@
+"""A session's running sandbox, with its seat in the pool, its link and its proxy."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import AsyncExitStack, suppress
+from functools import partial
+
+from nanoclaw.errors import UserError
+from nanoclaw.gateway.proxy.visitor import Visitor
+from nanoclaw.host.caller import Caller, Scene
+from nanoclaw.host.link import Link, listen_at
+from nanoclaw.host.pool import Seat, SeatState
+from nanoclaw.host.services import Services
+from nanoclaw.host.turn import Turn
+from nanoclaw.host.workspace import Workspace
+from nanoclaw.protocol.link import PROXY_SOCKET
+from nanoclaw.sandbox.spec import Sandbox, Spec
+from nanoclaw.store import agents, sessions
+from nanoclaw.store.agents import Agent
+from nanoclaw.store.ids import SessionId
+
+
+class LiveSandbox:
+    """Its seat is woken when it rings or ends. Calls from it are made in whatever `turn` returns then."""
+
+    sandbox: Sandbox  # Once `start` has returned.
+
+    def __init__(
+        self,
+        services: Services,
+        session_id: SessionId,
+        spec: Spec,
+        caller: Caller,
+        seat: Seat,
+        turn: Callable[[], Turn | None],
+    ) -> None:
+        assert caller.scene
+        self._with = services
+        self._session_id = session_id
+        self._spec = spec
+        self._caller = caller
+        self._scene = caller.scene
+        self._seat = seat
+        self._turn = turn
+        self._teardown = AsyncExitStack()
+
+    async def start(self, workspace: Workspace, tell: Callable[[str], None]) -> None:
+        """Waits for room in the pool. Call `stop` however it ends."""
+        shared, teardown = self._with, self._teardown
+        teardown.callback(shared.pool.leave, self._seat)
+        await shared.pool.enter(self._seat)
+        session = sessions.get(shared.db, self._session_id)
+        workspace.mailbox.prepare(session.acknowledged if session else 0)
+        teardown.callback(workspace.mailbox.close)
+        link = Link(workspace.link, lambda name, arguments: shared.calls.answer(self._turn(), name, arguments))
+        teardown.push_async_callback(link.close)
+        await link.open()
+        if not self._scene.sealed:
+            await teardown.enter_async_context(
+                shared.proxy.serve(listen_at(workspace.link / PROXY_SOCKET), self._visitor)
+            )
+        self.sandbox = await shared.driver.start(self._spec, tell)
+        teardown.callback(self.record, live=False)
+        teardown.push_async_callback(self.sandbox.stop)
+        teardown.callback(asyncio.create_task(self._listen()).cancel)
+        self.record(live=True)
+
+    async def stop(self) -> None:
+        await self._teardown.aclose()
+
+    def suits(self, spec: Spec, scene: Scene) -> bool:
+        # A process that one person left running must not come to act with an admin's rights.
+        return (spec, scene.admin) == (self._spec, self._scene.admin) and self._serves(scene.agent)
+
+    def worth_keeping(self) -> bool:
+        """While it is idle."""
+        session, turn = sessions.get(self._with.db, self._session_id), self._turn()
+        if session and session.closed_at and not (turn and turn.scene.errand):  # An errand's lingers for a moment.
+            return False
+        agent = agents.find(self._with.db, self._scene.agent.name)
+        return agent is not None and self._serves(agent)
+
+    def mark(self, state: SeatState) -> None:
+        self._with.pool.mark(self._seat, state)
+
+    def record(self, *, live: bool) -> None:
+        with suppress(UserError):  # Only `ncl status` reads it, so a full disk need not stop anything here.
+            self._with.db.update("sessions", self._session_id, live=live)
+
+    def _serves(self, agent: Agent) -> bool:
+        same = (agent.id, agent.restarts) == (self._scene.agent.id, self._scene.agent.restarts)
+        return same and self.sandbox.alive and self._seat.state is not SeatState.EVICTED
+
+    def _visitor(self) -> Visitor:
+        turn = self._turn()
+        return Visitor(self._scene.agent, (turn or self._caller).actor, partial(self._with.approvals.ask, turn))
+
+    async def _listen(self) -> None:
+        while await self.sandbox.listen():
+            self._seat.wake.set()
+        self._seat.wake.set()
