@@ -208,6 +208,16 @@ def test_no_secret_comes_over_and_no_link_is_followed(old, move, install, tmp_pa
     assert not [each for each in named if each not in str(report["left_out"])]
 
 
+def test_a_secret_is_found_beside_a_comment_in_an_address_and_in_settings_that_are_partly_broken(old, move, install):
+    old.write(".env", "A_KEY=canary-one # old\nB_KEY='canary #two'  # new\nDATABASE=postgres://me:canary-three@db/x\n")
+    server = {"env": {"PORT": 80, "PASSWORD": "canary-four"}}
+    old.write("groups/porter/container.json", json.dumps({"mcpServers": {"mail": server}, "packages": ["ffmpeg"]}))
+    old.write("groups/porter/notes.md", "canary-one canary #two canary-three canary-four")
+
+    assert "The settings of porter: they cannot be read" in str(move()["left_out"])
+    assert (install.folder("porter") / "files/notes.md").read_text().split() == ["[redacted]"] * 4
+
+
 def test_a_repeat_adds_only_what_is_new_and_undoes_nothing(old, move, ncl, install):
     old.write("groups/porter/memory/project_roof.md", "The roof leaks.")
     old.row("porter", "telegram:42", {"text": "First."})

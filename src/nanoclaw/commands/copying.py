@@ -1,7 +1,9 @@
 """Copying out of folders that an agent may have written. No link is followed, on either side."""
 
+import hashlib
 import stat
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 from nanoclaw.agents.tree import LITTER
 from nanoclaw.sandbox.door import Door, DoorError, MissingError
@@ -10,21 +12,48 @@ MAX_FILE_BYTES = 100 * 1024 * 1024
 MAX_IN_FOLDER = 100_000
 
 
+@contextmanager
+def skipping(skipped: list[str]) -> Iterator[None]:
+    """What the door refuses is noted, and passed over. What is not there needs no note."""
+    try:
+        yield
+    except MissingError:
+        pass
+    except DoorError as error:
+        skipped.append(str(error))
+
+
+def listing(door: Door, folder: str, skipped: list[str]) -> dict[str, int]:
+    """The mode of each thing in it, in the order of their names."""
+    with skipping(skipped):
+        if len(entries := door.entries(folder, MAX_IN_FOLDER + 1)) > MAX_IN_FOLDER:
+            raise DoorError(folder, f"it holds over {MAX_IN_FOLDER:,} things")
+        return dict(sorted(entries))
+    return {}
+
+
 def files_under(door: Door, top: str, skipped: list[str], but: Collection[str] = LITTER) -> Iterator[str]:
     """The path of all that is not a folder. A link is among them, for the door to refuse."""
     waiting = [top]
     while waiting:
-        try:
-            if len(entries := door.entries(folder := waiting.pop(), MAX_IN_FOLDER + 1)) > MAX_IN_FOLDER:
-                raise DoorError(folder, f"it holds over {MAX_IN_FOLDER:,} things")
-        except DoorError as error:
-            skipped += [] if isinstance(error, MissingError) else [str(error)]
-            continue
-        for name, mode in sorted(each for each in entries if each[0] not in but):
+        for name, mode in listing(door, folder := waiting.pop(), skipped).items():
+            if name in but:
+                continue
             if stat.S_ISDIR(mode):
                 waiting.append(f"{folder}/{name}")
             else:
                 yield f"{folder}/{name}"
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def file_digest(door: Door, path: str) -> str | None:
+    try:
+        return digest(door.read(path, MAX_FILE_BYTES))
+    except MissingError:
+        return None
 
 
 def copy_file(source: Door, path: str, target: Door, to: str, content: bytes) -> None:

@@ -1,6 +1,5 @@
 """The folders that lie in git beside the file: what belongs there, and bringing them into a home."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -8,10 +7,10 @@ from pathlib import Path
 
 import msgspec
 
-from nanoclaw.commands.copying import MAX_FILE_BYTES, copy_file, files_under
+from nanoclaw.commands.copying import MAX_FILE_BYTES, copy_file, file_digest, files_under, skipping
 from nanoclaw.home import Home, read_text, replace_file
 from nanoclaw.host.stamping import Action, decide
-from nanoclaw.sandbox.door import Door, DoorError, MissingError
+from nanoclaw.sandbox.door import Door
 
 SHARED = ("skills", "memory/organisation", "checks")
 PRIVATE = ("/data/", "/memory/people/", "/groups/*/private-tasks/")
@@ -53,15 +52,12 @@ class Checkout:
         paths |= {path for path in self._brought if path.startswith(tuple(f"{top}/" for top in tops))}
         steps = []
         for path in sorted(paths):
-            try:
-                new, local = _digest(self._theirs, path), _digest(self._ours, path)
-            except DoorError as error:
-                self.skipped.append(str(error))
-                continue
-            if new:
-                self._offered[path] = new
-            if action := decide(local if overwrite else self._brought.get(path), local, new):
-                steps.append(FileStep(action, path))
+            with skipping(self.skipped):
+                new, local = file_digest(self._theirs, path), file_digest(self._ours, path)
+                if new:
+                    self._offered[path] = new
+                if action := decide(local if overwrite else self._brought.get(path), local, new):
+                    steps.append(FileStep(action, path))
         return steps
 
     def bring(self, steps: Sequence[FileStep], *, prune: bool) -> None:
@@ -82,10 +78,3 @@ def _is_ignored(path: str) -> bool:
     parts = path.split("/")
     lines = (line.strip("/").split("/") for line in (*PRIVATE, *DERIVED))
     return any(len(parts) >= len(line) and all(map(fnmatchcase, parts, line)) for line in lines)
-
-
-def _digest(door: Door, path: str) -> str | None:
-    try:
-        return hashlib.sha256(door.read(path, MAX_FILE_BYTES)).hexdigest()
-    except MissingError:
-        return None

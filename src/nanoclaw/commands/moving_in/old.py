@@ -4,7 +4,7 @@ import re
 import sqlite3
 import stat
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
-from nanoclaw.commands.copying import MAX_IN_FOLDER
+from nanoclaw.commands.copying import listing, skipping
 from nanoclaw.errors import InvalidError, UserError
 from nanoclaw.gateway.vault import MIN_REDACTED_LENGTH, REDACTED
-from nanoclaw.sandbox.door import Door, DoorError, MissingError
+from nanoclaw.sandbox.door import Door, MissingError
 from nanoclaw.text import CREDENTIAL
 
 if TYPE_CHECKING:
@@ -25,9 +25,10 @@ CENTRAL = "data/v2.db"
 SESSIONS = "data/v2-sessions"
 MAX_DATABASE_BYTES = 16 << 30
 MAX_SETTINGS_BYTES = 1 << 20
-SECRET_NAME = re.compile(r"token|secret|pass|key|auth|credential|webhook|_pat$", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"token|secret|pass|key|auth|credential|webhook|_pat$", re.IGNORECASE)
 
-_VARIABLE = re.compile(r"""^[ \t]*(?:export )?(\w+)[ \t]*=[ \t]*["']?(.*?)["']?[ \t\r]*$""", re.MULTILINE)
+_VARIABLE = re.compile(r"""^[ \t]*(?:export )?(\w+)[ \t]*=[ \t]*(["']?)(.*?)\2(?:[ \t]+#.*)?[ \t\r]*$""", re.MULTILINE)
+_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----.*?(?:-----END [A-Z ]{0,40}-----|\Z)", re.DOTALL)
 _BOT_TOKEN = re.compile(r"(?<!\d)\d{6,12}:AA[\w-]{30,}")
 
@@ -176,12 +177,13 @@ class OldInstall:
         """Those of its .env, and of the copy that it gives containers. The secret ones are remembered for `scrub`."""
         found: dict[str, str] = {}
         for path in ("data/env/env", ".env"):
-            self.remember(more := dict(_VARIABLE.findall(self.text(path))))
+            self.remember(more := {name: value for name, _, value in _VARIABLE.findall(self.text(path))})
             found |= more
         return found
 
-    def remember(self, variables: dict[str, str]) -> None:
-        values = (value.removeprefix("Bearer ") for name, value in variables.items() if SECRET_NAME.search(name))
+    def remember(self, variables: Mapping[str, str]) -> None:
+        values = [value.removeprefix("Bearer ") for name, value in variables.items() if _SECRET_NAME.search(name)]
+        values += _URL_PASSWORD.findall(" ".join(variables.values()))
         self.secrets |= {value for value in values if len(value) >= MIN_REDACTED_LENGTH and value != "placeholder"}
 
     def scrub(self, text: str) -> str:
@@ -192,19 +194,12 @@ class OldInstall:
         return text
 
     def text(self, path: str) -> str:
-        try:
+        with skipping(self.skipped):
             return self.door.read(path, MAX_SETTINGS_BYTES).decode("utf-8-sig", errors="replace")
-        except DoorError as error:
-            self.skipped += [] if isinstance(error, MissingError) else [str(error)]
-            return ""
+        return ""
 
     def listing(self, path: str) -> dict[str, int]:
-        """The mode of each thing in a folder."""
-        try:
-            return dict(sorted(self.door.entries(path, MAX_IN_FOLDER)))
-        except DoorError as error:
-            self.skipped += [] if isinstance(error, MissingError) else [str(error)]
-            return {}
+        return listing(self.door, path, self.skipped)
 
     def folders(self, path: str) -> list[str]:
         """With links, for the door to refuse."""

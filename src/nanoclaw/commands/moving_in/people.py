@@ -31,11 +31,11 @@ def bring_chats(move: Move, tables: old.Tables) -> None:
         move.old_chats[group.id] = group
         move.by_address.setdefault((group.channel_type, group.platform_id), group)
         if address := ids.chat_of(group.channel_type, group.platform_id):
-            if not chats.find(db, channel_of(group), address.id):
-                new = chats.ensure(db, channel_of(group), address.id, direct=address.direct)
-                db.update("chats", new.id, name=people.plain_name(group.name))
+            if not (chat := chats.find(db, channel_of(group), address.id)):
+                chat = chats.ensure(db, channel_of(group), address.id, direct=address.direct)
+                db.update("chats", chat.id, name=people.plain_name(group.name))
                 move.added["chats"] += 1
-            move.chats[group.id] = chats.ensure(db, channel_of(group), address.id, direct=address.direct)
+            move.chats[group.id] = chats.get(db, chat.id)
         elif group.channel_type != CLI:
             move.leave(f"The {group.channel_type} chat {group.name or group.platform_id}: its id is of no use here.")
 
@@ -69,7 +69,7 @@ def _bring_person(move: Move, person: old.User, account: ids.Address, links: lis
     if role is Role.MEMBER and any(link.role == Role.ADMIN for link in links):
         move.leave(f"The role of {person.display_name or person.id} as admin of one agent: here an admin has them all.")
     user, earlier = users.identify(db, account.kind, account.id), move.taken(key)
-    if earlier and list(Role).index(Role(earlier)) <= list(Role).index(role):
+    if earlier and not _outranks(role, Role(earlier)):
         return user
     operator = users.identify(db, TERMINAL, OWNER_HANDLE)
     if role is Role.OWNER and not user and operator and len(users.identities(db, operator.id)) <= len(LOCAL_CHANNELS):
@@ -79,13 +79,17 @@ def _bring_person(move: Move, person: old.User, account: ids.Address, links: lis
     for channel in {channel_of(group) for group in move.old_chats.values() if group.channel_type == account.kind}:
         if not users.identify(db, channel, account.id):
             people.link(db, user, channel, account.id)
-    if list(Role).index(role) < list(Role).index(user.role):
+    if _outranks(role, user.role):
         people.set_role(db, now, user, role)
     agent = next((move.agents[link.agent_group_id] for link in links if link.agent_group_id in move.agents), None)
     if agent and not user.talks_to:
         db.update("users", user.id, talks_to=agent.id)
     move.take(key, "people", role)
     return user
+
+
+def _outranks(one: Role, other: Role) -> bool:
+    return list(Role).index(one) < list(Role).index(other)
 
 
 def bring_wirings(move: Move, tables: old.Tables) -> None:

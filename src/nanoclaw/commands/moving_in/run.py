@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nanoclaw.commands.call import Call
-from nanoclaw.commands.moving_in import groups, old, people
+from nanoclaw.commands.moving_in import files, groups, old, people
 from nanoclaw.commands.moving_in.move import Move
 from nanoclaw.commands.moving_in.sessions import OldSession
 from nanoclaw.errors import InvalidError, NotFoundError, RefusedError
@@ -17,7 +17,7 @@ WAITING = ("pending_approvals", "pending_questions", "pending_sender_approvals",
 ALWAYS_LEFT = (
     "Secrets and log-ins: .env, OneCLI's vault, WhatsApp's link.",
     "Of sessions: their context, attachments and scratch files, messages between agents, and tasks that had ended.",
-    f"Folders that can be made again: {', '.join(('.git', *groups.INSTALLED))}.",
+    f"Folders that can be made again: {', '.join(('.git', *files.INSTALLED))}.",
     "Changes to the old NanoClaw's own code.",
 )
 
@@ -64,7 +64,7 @@ def move_in(call: Call, root: Path) -> Report:
 def _bring_contents(move: Move, group: old.AgentGroup, homes: dict[str, old.MessagingGroup], zone: str) -> None:
     agent, top = move.agents[group.id], f"{old.SESSIONS}/{group.id}"
     with bar(f"Files of {agent.name}") as progress:
-        groups.bring_files(move, group, agent, progress)
+        files.bring_files(move, group, agent, progress)
     with bar(f"Sessions of {agent.name}") as progress:
         sessions = move.old.folders(top)
         for done, name in enumerate(sessions):
