@@ -155,6 +155,25 @@ def test_every_kind_of_table_comes_back_the_same(install, ncl, tmp_path):
     assert Vault(ncl.home).get("channel/ci/secret") == "a-new-secret-for-callers"
 
 
+def test_what_the_commands_accept_comes_back_from_the_export(apply, ncl, tmp_path):
+    apply()
+    write(tmp_path / "photos/one.txt", "one")
+    ncl("mounts add", path=str(tmp_path / "photos"), name="a" * 47 + " b")
+    ncl("users link", user="Owner", identity='email:"first last"@example.org')
+    ncl("wirings create", chat="http:notes", session="shared")
+    ncl("models use", model="gateway/openai:gpt-4.1")
+    ncl("secrets set-file", name="model/gateway/openai", file=write(tmp_path / "key", "the-gateway-key"))
+
+    new = Ncl(tmp_path / "newer")
+    new("apply", file=write(tmp_path / "repo/intent.toml", intent := ncl("export")), yes=True)
+    assert new("export") == intent and Vault(new.home).get("model/gateway/openai") == "the-gateway-key"
+
+
+def test_the_plan_does_not_make_a_template_look_like_its_agent(apply):
+    assert "add    templates porter" in apply('[[templates]]\ngroup = "porter"\nname = "home"\ntitle = "Porter"\n').data
+    assert "remove templates porter" in apply(prune=True).data
+
+
 def test_it_shows_the_plan_and_changes_nothing_until_told_to(apply, ncl):
     reply = apply(yes=False)
     assert reply.error.code == "unconfirmed" and "add    groups porter" in reply.data
@@ -219,6 +238,9 @@ text = "Bins!"
             '[[tasks]]\ngroup = "porter"\nname = "b"\nprompt = "b"\nrecurrence = "* * * * *"',
             "line 17, [[tasks]] recurrence: that makes 1440 model runs in a day",
         ),
+        ('provider = "Claude"', "line 6, [[groups]] provider: 'Claude' is not one of: native, claude, codex."),
+        ('[[wirings]]\nchat = "a:b"\ngroup = "porter"\nchatter = "no"', "chatter: 'no' is not one of: keep, drop."),
+        ('[[users]]\nname = "a"\nrole = "admin"\nidentities = ["42"]', "line 9, [[users]] identities: '42' is not"),
         ("name = ", "is not valid TOML: Invalid value (at line 6"),
     ],
 )

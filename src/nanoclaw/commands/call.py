@@ -80,6 +80,10 @@ class Call:
             return agents.get(self.db, scene.agent.id)
         return None if group is None else agents.named(self.db, group)
 
+    def agents(self, group: str | None) -> list[Agent]:
+        """Those that a listing covers."""
+        return [agent] if (agent := self.only(group)) else agents.every(self.db)
+
     def folder(self, agent: Agent) -> AgentFolder:
         return AgentFolder.of(self.home, agent.name)
 

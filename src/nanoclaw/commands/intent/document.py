@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from difflib import get_close_matches
+from enum import EnumType
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_type_hints
 
 import msgspec
 
@@ -40,7 +41,7 @@ _TOKEN = re.compile(
 
 
 @dataclass(frozen=True)
-class Place:
+class Position:
     """`lines` has the line of each key, and under '' that of the table's header."""
 
     path: Path
@@ -53,7 +54,7 @@ class Place:
         text = str(problem)
         unknown, path = re.findall(r"unknown field `(.*?)`", text), re.findall(r"`\$(.*?)`", text)
         named = [*unknown, *re.findall(r"[a-z_]+", "".join(path))[::-1], text.partition(":")[0].strip("-")]
-        quoted = [key for key, value in self.given.items() if f"{value!r}" in text or text.startswith(f"{value} ")]
+        quoted = [key for key, value in self.given.items() if _quotes(text, value)]
         spellings = (spelling for each in (*named, *quoted) for spelling in (each, each.replace("-", "_")))
         key = next((each for each in spellings if each and each in self.lines), "")
         words = re.sub(r" - at `[^`]*`( in `[^`]*`)?$", "", text).removeprefix(f"{key}: ")
@@ -67,7 +68,13 @@ class Place:
             problems.append(self.naming(error))
 
 
-def parse(path: Path, problems: list[str]) -> list[tuple[Entry, Place]]:
+def _quotes(problem: str, value: object) -> bool:
+    if isinstance(value, list):
+        return any(_quotes(problem, each) for each in value)
+    return repr(value) in problem or problem.startswith(f"{value} ")
+
+
+def parse(path: Path, problems: list[str]) -> list[tuple[Entry, Position]]:
     if path.stat().st_size > MAX_BYTES:
         raise TooLargeError(f"{path} is over the limit of {MAX_BYTES >> 20} MB.")
     try:
@@ -78,18 +85,19 @@ def parse(path: Path, problems: list[str]) -> list[tuple[Entry, Place]]:
     for name in tables:
         if name not in known:
             hint = "".join(f" Did you mean {close}?" for close in get_close_matches(name, known, 1))
-            problems.append(Place(path, name, next(iter(lines[name]), {}), {}).naming(f"There is no such table.{hint}"))
+            position = Position(path, name, next(iter(lines[name]), {}), {})
+            problems.append(position.naming(f"There is no such table.{hint}"))
     if Configuration.table not in tables:
         problems.append(f"{path} has no [settings] table, with a model. `ncl export` writes a whole file.")
     for kind in (kind for kind in KINDS if kind.table in tables):
         header, given = f"[{kind.table}]" if kind.single else f"[[{kind.table}]]", tables[kind.table]
         for number, fields in enumerate(given if isinstance(given, list) else [given]):
             own = lines[kind.table][number : number + 1] or lines[kind.table] or [{}]
-            place = Place(path, header, own[0], fields if isinstance(fields, dict) else {})
-            with place.noting(problems):
+            position = Position(path, header, own[0], fields if isinstance(fields, dict) else {})
+            with position.noting(problems):
                 if isinstance(given, list) == kind.single or not isinstance(fields, dict):
                     raise InvalidError(f"Begin this table with {header}.")
-                found.append((_entry(kind, fields), place))
+                found.append((_entry(kind, fields), position))
     return found
 
 
@@ -99,9 +107,23 @@ def _entry(kind: type[Entry], fields: dict[str, Any]) -> Entry:
     try:
         entry = msgspec.convert({"values": fields} if kind is Configuration else fields, kind)
     except msgspec.ValidationError as error:
-        raise InvalidError(str(error)) from None
+        raise InvalidError(_with_choices(kind, str(error))) from None
     entry.label  # noqa: B018 - working it out checks the fields that it is made of.
     return entry
+
+
+def _with_choices(kind: type[Entry], problem: str) -> str:
+    """msgspec says that a value is none of the choices, but not what they are."""
+    if match := re.fullmatch(r"Invalid enum value (.*) - at `\$\.(\w+)`", problem):
+        return f"{match[2]}: {match[1]} is not one of: {', '.join(_choices(get_type_hints(kind)[match[2]]))}."
+    return problem
+
+
+def _choices(annotation: Any) -> list[str]:
+    if isinstance(annotation, str):
+        return [annotation]
+    inner = annotation if isinstance(annotation, EnumType) else get_args(annotation)
+    return [choice for each in inner for choice in _choices(each)]
 
 
 def _lines(text: str) -> dict[str, list[dict[str, int]]]:

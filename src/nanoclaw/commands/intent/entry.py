@@ -62,10 +62,10 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
         """The names of those that it cannot work without."""
         return []
 
-    def beside(self, old: Self) -> Self:
+    def keeping(self, old: Self) -> Self:
         """With what the host, and not the file, has the last word on."""
         return self
 
     @property
-    def title(self) -> str:
+    def heading(self) -> str:
         return f"{self.table} {self.label}".strip()

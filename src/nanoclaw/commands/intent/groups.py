@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import msgspec
@@ -15,17 +14,19 @@ from nanoclaw.agents.needs import clean_address
 from nanoclaw.agents.skills import shared_folder
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.intent.entry import Entry, Work
+from nanoclaw.commands.paths import real_path
 from nanoclaw.commands.resources import budgets as budget_commands
 from nanoclaw.commands.resources import groups as group_commands
+from nanoclaw.commands.resources import mcp as mcp_commands
 from nanoclaw.commands.resources import mounts as mount_commands
 from nanoclaw.commands.resources import packages as package_commands
 from nanoclaw.errors import InvalidError, NotFoundError
-from nanoclaw.gateway.harnesses.programs import PROGRAMS, keep_models_suitable
+from nanoclaw.gateway.harnesses.programs import keep_models_suitable
 from nanoclaw.gateway.models.names import LOCAL, check_name
 from nanoclaw.home import Home
 from nanoclaw.sandbox.container.images import check_packages
 from nanoclaw.sandbox.extra import check_folder
-from nanoclaw.store import admissions, agents, budgets, mcp, mounts, packages, skills, stamps
+from nanoclaw.store import admissions, agents, budgets, mcp, packages, skills, stamps
 from nanoclaw.store.agents import Agent
 
 Name = Annotated[str, msgspec.Meta(pattern=r"^[^./\0][^/\0]*$")]
@@ -91,8 +92,8 @@ class Group(Entry, frozen=True):
         compose(AgentFolder.of(Home(work.beside), self.name))
         for model in filter(None, (self.model, self.fallback_model)):
             check_model(model)
-        if self.model and (program := PROGRAMS.get(self.provider)) and not program.suits(self.model):
-            raise InvalidError(f"model: {program.title} runs only models named {program.vendor}:NAME.")
+        if self.model:
+            group_commands.check_suits(self.provider, self.model)
         if self.packages:
             check_packages(self.packages)
         for name in self.skills:
@@ -143,16 +144,8 @@ class Template(Entry, frozen=True):
             if stamp := stamps.get(call.db, agent.id):
                 ref = re.sub(r"(?<=://)[^/@]*:[^/@]*@|(?<=https://)[^/@]*@", "", stamp.ref)  # A token to clone with.
                 supplied = msgspec.convert(stamp.tasks, dict[str, SuppliedTask])
-                yield cls(
-                    agent.name,
-                    stamp.template,
-                    stamp.title,
-                    stamp.version,
-                    ref,
-                    stamp.addresses,
-                    stamp.baseline,
-                    supplied,
-                )
+                about = (agent.name, stamp.template, stamp.title, stamp.version)
+                yield cls(*about, ref=ref, variables=stamp.addresses, files=stamp.baseline, tasks=supplied)
 
     def put(self, work: Work, old: Self | None) -> None:
         addresses = {variable: clean_address(address) for variable, address in self.variables.items()}
@@ -177,11 +170,10 @@ class Mount(Entry, frozen=True):
 
     @classmethod
     def read(cls, call: Call) -> Iterator[Self]:
-        for each in mounts.every(call.db):
-            yield cls(agents.get(call.db, each.agent_id).name, each.name, each.path, each.writable)
+        return (cls(**view) for view in mount_commands.list_mounts.function(call))
 
     def put(self, work: Work, old: Self | None) -> None:
-        call, folder = work.call, (work.beside / Path(self.path).expanduser()).resolve()
+        call, folder = work.call, real_path(self.path, work.beside)
         check_folder(folder, work.home.root, writable=self.writable, thorough=False)
         if old and old.path != self.path:
             old.drop(call)
@@ -217,9 +209,7 @@ class Server(Entry, frozen=True):
         if bool(self.url or self.headers) == bool(self.command or self.args or self.env):
             raise InvalidError("Give either a command, with any args and env, or a url, with any headers.")
         config = servers.Http(self.url, self.headers) if self.url else servers.Stdio(self.command, self.args, self.env)
-        servers.refuse_secrets(msgspec.json.encode(config))
-        servers.check(self.name, config, packaged=False)
-        mcp.put(work.call.db, work.call.agent(self.group).id, self.name, config)
+        mcp_commands.put_server(work.call, work.call.agent(self.group), self.name, config)
 
     def drop(self, call: Call) -> None:
         mcp.remove(call.db, call.agent(self.group).id, self.name)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Annotated, Self
 
 import msgspec
@@ -12,11 +11,13 @@ from nanoclaw.alerts import paging
 from nanoclaw.channels import kinds
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.intent.entry import Entry, Work
+from nanoclaw.commands.paths import typed_path
 from nanoclaw.commands.resources import alerts as alert_commands
-from nanoclaw.commands.resources import models as model_commands
+from nanoclaw.commands.resources import secrets as secret_commands
 from nanoclaw.errors import InvalidError
 from nanoclaw.gateway.harnesses import login
 from nanoclaw.gateway.harnesses.programs import CLAUDE
+from nanoclaw.gateway.models.choice import store_key
 from nanoclaw.gateway.proxy import manage
 from nanoclaw.gateway.proxy.addresses import Site, parse_site
 from nanoclaw.gateway.proxy.oauth import LOGIN
@@ -26,7 +27,7 @@ from nanoclaw.store.ids import AgentId
 from nanoclaw.store.network import Binding, Effect
 
 _KEY_NAME = re.compile(
-    r"(model|plan|source|host/pager)/[\w-]+|(secret|channel)/[\w-]+/\w+|host/(heartbeat|alerts-webhook)"
+    r"model/[\w/-]+|(plan|source|host/pager)/[\w-]+|(secret|channel)/[\w-]+/\w+|host/(heartbeat|alerts-webhook)"
 )
 
 
@@ -172,18 +173,19 @@ class Key(Entry, frozen=True):
         else:
             self._store(work, entry, value)
         if self.file:
-            call.vault.set_file(entry, work.beside / Path(self.file).expanduser())
+            call.vault.set_file(entry, typed_path(self.file, work.beside))
 
     def _store(self, work: Work, entry: str, value: str) -> None:
-        call, last = work.call, self.name.rpartition("/")[2]
+        call = work.call
         if entry.startswith("model/"):
-            model_commands.set_key.function(call, last, key=value)
+            secret_commands.check_key_name(call, entry)
+            store_key(call.vault, entry.removeprefix("model/"), value)
         elif entry.startswith("plan/"):
             if entry != login.entry_of(CLAUDE):
                 raise InvalidError("name: only Claude's plan has a token. For Codex, write login = true.")
             login.store(call.vault, CLAUDE, value)
         elif entry.startswith(paging.PAGERS) and (not work.rehearsal or find_spec("apprise")):
-            alert_commands.add_pager.function(call, last, url=value)
+            alert_commands.add_pager.function(call, entry.removeprefix(paging.PAGERS), url=value)
         elif entry == paging.HEARTBEAT:
             alert_commands.set_heartbeat.function(call, url=value)
         elif self.whole_file:
@@ -192,6 +194,8 @@ class Key(Entry, frozen=True):
             manage.store_value(call.vault, entry, value)
 
     def drop(self, call: Call) -> None:
-        entry = self.entry(call)
-        call.vault.update({name: None for name in call.vault.names() if name.partition("#")[0] == entry})
-        call.db.run("DELETE FROM pages WHERE ? || pager = ?", paging.PAGERS, entry)
+        entry = self.entry(call) or ""
+        if entry.startswith(paging.PAGERS):
+            alert_commands.remove_pager.function(call, entry.removeprefix(paging.PAGERS))
+        else:
+            call.vault.update({name: None for name in call.vault.names() if name.partition("#")[0] == entry})

@@ -1,8 +1,8 @@
 """People, chats, and which agent answers where."""
 
-import re
 from collections.abc import Iterator
-from typing import Annotated, Literal, Self
+from contextlib import suppress
+from typing import Literal, Self
 
 import msgspec
 
@@ -10,39 +10,35 @@ from nanoclaw.agents.folder import folder_name
 from nanoclaw.channels.local import OWNER_HANDLE, TERMINAL
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.intent.entry import Entry, Work
+from nanoclaw.commands.labels import ensure_chat, ensure_user, split_label
 from nanoclaw.commands.resources import destinations as destination_commands
 from nanoclaw.commands.resources import members as member_commands
 from nanoclaw.commands.resources import users as user_commands
 from nanoclaw.commands.resources import wirings as wiring_commands
-from nanoclaw.errors import InvalidError
+from nanoclaw.errors import InvalidError, UserError
 from nanoclaw.host import people
 from nanoclaw.host.wiring import LOCAL_CHANNELS
-from nanoclaw.store import admissions, agents, chats, destinations, routing, users, wirings
+from nanoclaw.store import admissions, agents, chats, routing, users, wirings
 from nanoclaw.store.users import Role, User
 from nanoclaw.store.wirings import Chatter, Engage, Isolation
 
-OPERATOR = f"{TERMINAL}:{OWNER_HANDLE}"
+OPERATOR_ACCOUNT = f"{TERMINAL}:{OWNER_HANDLE}"
 
 Route = Literal["default", "description"]
 
 
-def chat_called(call: Call, label: str) -> chats.Chat:
-    """One that has no table of its own is taken for a group until its first message."""
-    if not (match := re.fullmatch(r"([a-z0-9][\w-]*):(\S.*)", label)):
-        raise InvalidError(f"{label!r} is not a chat. Write CHANNEL:ID, such as telegram:12345.")
-    return chats.ensure(call.db, match[1], match[2], direct=match[1] in LOCAL_CHANNELS)
-
-
 def _identities(call: Call, user: User) -> tuple[str, ...]:
-    known = users.identities(call.db, user.id)
-    return tuple(sorted(each for each in known if each == OPERATOR or each.partition(":")[0] not in LOCAL_CHANNELS))
+    """Of the local accounts, the terminal's stands for all."""
+    others = {f"{channel}:{OWNER_HANDLE}" for channel in LOCAL_CHANNELS} - {OPERATOR_ACCOUNT}
+    return tuple(sorted(set(users.identities(call.db, user.id)) - others))
 
 
 def reference_to(call: Call, user: User) -> str:
-    """The name, where `found_or_new` would take that for this person."""
-    query = "SELECT count(*) FROM users WHERE name = ? COLLATE NOCASE AND role != 'stranger'"
-    plain = user.role is not Role.STRANGER and ":" not in user.name and not user.name.isdecimal()
-    return user.name if plain and call.db.value(query, user.name) == 1 else min(_identities(call, user) or [user.name])
+    """The name, if that means this person on any machine. Otherwise one of their accounts."""
+    with suppress(UserError):
+        if ":" not in user.name and not user.name.isdecimal() and users.named(call.db, user.name) == user:
+            return user.name
+    return min(_identities(call, user) or [user.name])
 
 
 class Person(Entry, frozen=True):
@@ -53,7 +49,7 @@ class Person(Entry, frozen=True):
 
     name: str
     role: Literal["owner", "admin", "member"]
-    identities: tuple[Annotated[str, msgspec.Meta(pattern=r"^[\w-]+:\S+$")], ...] = ()
+    identities: tuple[str, ...] = ()
     talks_to: str | None = None
 
     @property
@@ -66,7 +62,7 @@ class Person(Entry, frozen=True):
 
     @property
     def removable(self) -> bool:
-        return OPERATOR not in self.identities
+        return OPERATOR_ACCOUNT not in self.identities
 
     @classmethod
     def read(cls, call: Call) -> Iterator[Self]:
@@ -82,7 +78,7 @@ class Person(Entry, frozen=True):
             query = """SELECT * FROM users
                        WHERE name = ? AND role != 'stranger' AND id NOT IN (SELECT user_id FROM identities)"""
             return call.db.one(User, query, self.label)
-        found = (users.identify(call.db, *identity.split(":", 1)) for identity in self.identities)
+        found = (users.identify(call.db, *split_label(identity)) for identity in self.identities)
         return min(filter(None, found), key=lambda user: user.role is Role.STRANGER, default=None)
 
     def put(self, work: Work, old: Self | None) -> None:
@@ -93,7 +89,7 @@ class Person(Entry, frozen=True):
             people.set_role(call.db, call.now, user, Role(self.role))
             admissions.drop_knock(call.db, user.id)
             call.db.update("users", user.id, talks_to=call.agent(self.talks_to).id if self.talks_to else None)
-            for identity in had - {*self.identities, OPERATOR}:
+            for identity in had - {*self.identities, OPERATOR_ACCOUNT}:
                 user_commands.unlink.function(call, identity)
             for identity in set(self.identities) - {*users.identities(call.db, user.id)}:
                 user_commands.link.function(call, str(user.id), identity)
@@ -151,7 +147,7 @@ class Chat(Entry, frozen=True):
         query = "SELECT 1 FROM wirings WHERE chat_id = ?1 UNION SELECT 1 FROM destinations WHERE chat_id = ?1"
         return chat.channel not in LOCAL_CHANNELS and bool(self.external or call.db.value(query, chat.id))
 
-    def beside(self, old: Self) -> Self:
+    def keeping(self, old: Self) -> Self:
         return msgspec.structs.replace(self, name=old.name, direct=old.direct, user=old.user)
 
     @classmethod
@@ -167,11 +163,11 @@ class Chat(Entry, frozen=True):
         if self.user and not self.direct:
             raise InvalidError("user: only a chat with direct = true is one person's.")
         with call.db.transaction():
-            chat = chat_called(call, self.chat)
+            chat = ensure_chat(call, self.chat)
             call.db.update("chats", chat.id, external=self.external)
             wiring_commands.route.function(call, self.chat, by=self.route_by, model=self.route_model)
             if not old:
-                user_id = user_commands.found_or_new(call, self.user).id if self.user else None
+                user_id = ensure_user(call, self.user).id if self.user else None
                 call.db.update("chats", chat.id, name=people.plain_name(self.name), direct=self.direct, user_id=user_id)
 
 
@@ -201,7 +197,7 @@ class Wiring(Entry, frozen=True):
         return sorted((cls(*(view[key] for key in cls.__struct_fields__)) for view in views), key=lambda w: w.label)
 
     def put(self, work: Work, old: Self | None) -> None:
-        chat_called(work.call, self.chat)
+        ensure_chat(work.call, self.chat)
         wiring_commands.create.function(work.call, **msgspec.structs.asdict(self))
 
     def drop(self, call: Call) -> None:
@@ -224,15 +220,12 @@ class Destination(Entry, frozen=True):
     @classmethod
     def read(cls, call: Call) -> Iterator[Self]:
         for agent in agents.every(call.db):
-            for each in destinations.of_agent(call.db, agent.id):
-                chat = chats.get(call.db, each.chat_id).label if each.chat_id else None
-                yield cls(
-                    agent.name, each.name, chat, agents.get(call.db, each.target_id).name if each.target_id else None
-                )
+            for view in destination_commands.list_destinations.function(call, group=agent.name):
+                yield cls(agent.name, **view)
 
     def put(self, work: Work, old: Self | None) -> None:
         if self.chat:
-            chat_called(work.call, self.chat)
+            ensure_chat(work.call, self.chat)
         destination_commands.add.function(work.call, **msgspec.structs.asdict(self))
 
     def drop(self, call: Call) -> None:

@@ -11,7 +11,7 @@ import msgspec
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.founding import found_home
 from nanoclaw.commands.intent.checkout import Checkout, write_gitignore
-from nanoclaw.commands.intent.document import KINDS, Place, fields_of, value_of
+from nanoclaw.commands.intent.document import KINDS, Position, fields_of, value_of
 from nanoclaw.commands.intent.entry import Entry, Work
 from nanoclaw.commands.intent.groups import Group
 from nanoclaw.commands.intent.network import Key
@@ -32,10 +32,10 @@ def present(call: Call) -> list[Entry]:
 class Change:
     new: Entry
     old: Entry | None
-    place: Place
+    position: Position
 
     def lines(self) -> Iterator[str]:
-        yield f"{'change' if self.old else 'add':7}{self.new.title}"
+        yield f"{'change' if self.old else 'add':7}{self.new.heading}"
         before, after = fields_of(self.old) if self.old else {}, fields_of(self.new)
         if before == after and self.old:
             yield "         a new secret"
@@ -57,8 +57,8 @@ class Plan:
         have = present(call)
         pairs = _paired(wanted, have)
         renewed = {new.label for new, old, _ in pairs if isinstance(new, Key) and old and self._has_new_value(new)}
-        for new, old, place in pairs:
-            self._consider(new, old, place, renewed)
+        for new, old, position in pairs:
+            self._consider(new, old, position, renewed)
         matched = {id(old) for _, old, _ in pairs}
         self._lacking = [each for each in have if id(each) not in matched and each.removable and each.is_intent(call)]
         self._checkout = Checkout(beside, call.home)
@@ -71,7 +71,7 @@ class Plan:
         # A file is read at each use. An empty value was used up, as Matrix does with its password.
         return not (key.login or vault.file_of(entry)) and vault.get(entry) not in ("", self._work.values[key.name])
 
-    def _consider(self, new: Entry, old: Entry | None, place: Place, renewed: set[str]) -> None:
+    def _consider(self, new: Entry, old: Entry | None, position: Position, renewed: set[str]) -> None:
         if isinstance(new, Key) and new.login:
             if not old:
                 verb = "models" if new.name.startswith("plan/") else "secrets"
@@ -84,15 +84,15 @@ class Plan:
             self.notes.append(f"The task {old.id} has become someone's private one, so it stays as it is.")
             return
         if old:
-            new = self._keeping_lists(new.beside(old), old)
+            new = self._keeping_lists(new.keeping(old), old)
         secrets = new.secrets() if isinstance(new, Channel) else [new.name] if isinstance(new, Key) else []
         if new != old or renewed.intersection(secrets):
-            self._changes.append(Change(new, old, place))
+            self._changes.append(Change(new, old, position))
 
     def _keeping_lists(self, new: Entry, old: Entry) -> Entry:
         for field in () if self._prune else new.lists:
             extra = set(getattr(old, field)) - set(getattr(new, field))
-            self._extra += [f"{new.title}: {item} in {field}" for item in sorted(extra)]
+            self._extra += [f"{new.heading}: {item} in {field}" for item in sorted(extra)]
             new = msgspec.structs.replace(new, **{field: tuple(sorted({*getattr(new, field), *extra}))})
         return new
 
@@ -101,7 +101,7 @@ class Plan:
 
     @property
     def _removals(self) -> list[str]:
-        return [*(each.title for each in self._lacking), *self._extra, *self._paths(Action.REMOVE)]
+        return [*(each.heading for each in self._lacking), *self._extra, *self._paths(Action.REMOVE)]
 
     def _note_what_stays(self) -> None:
         for heading, items in (
@@ -131,33 +131,33 @@ class Plan:
         with bar("Applying") as progress:
             for done, change in enumerate(self._changes):
                 progress(done, len(self._changes))
-                with change.place.noting(problems):
+                with change.position.noting(problems):
                     change.new.put(self._work, change.old)
-                    self._record(f"{'changed' if change.old else 'added'} {change.new.title}")
+                    self._record(f"{'changed' if change.old else 'added'} {change.new.heading}")
         for entry in reversed(self._lacking if self._prune and not problems else ()):
             try:
                 entry.drop(call)
-                self._record(f"removed {entry.title}")
+                self._record(f"removed {entry.heading}")
             except UserError as error:
-                problems.append(f"{entry.title} was not removed: {error}")
+                problems.append(f"{entry.heading} was not removed: {error}")
         return [call.vault.redact(problem) for problem in problems]
 
     def _record(self, what: str) -> None:
         audit.record(self._call.db, self._call.now, self._call.caller.actor, "apply", what, "succeeded")
 
 
-def _paired(wanted: Wanted, have: Sequence[Entry]) -> list[tuple[Entry, Entry | None, Place]]:
+def _paired(wanted: Wanted, have: Sequence[Entry]) -> list[tuple[Entry, Entry | None, Position]]:
     """Each entry of the file, with the one here that it speaks of."""
     here = {(each.table, label): each for each in have for label in each.labels}
     pairs = []
     taken: set[int] = set()
-    for new, place in wanted.entries:
+    for new, position in wanted.entries:
         olds = {id(old): old for label in new.labels if (old := here.get((new.table, label)))}
         if len(olds) > 1 or taken & olds.keys():  # A guess might give one person the role of another.
             names = " and ".join(old.label for old in olds.values())
             raise RefusedError(
-                place.naming(f"identities: here they are divided otherwise ({names}). Use `ncl users unlink` first.")
+                position.naming(f"identities: here they are divided otherwise ({names}). Use `ncl users unlink` first.")
             )
         taken |= olds.keys()
-        pairs.append((new, next(iter(olds.values()), None), place))
+        pairs.append((new, next(iter(olds.values()), None), position))
     return pairs

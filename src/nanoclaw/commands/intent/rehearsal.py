@@ -10,22 +10,23 @@ import msgspec
 
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.founding import found_home
-from nanoclaw.commands.intent.document import KINDS, Place, parse
+from nanoclaw.commands.intent.document import KINDS, Position, parse
 from nanoclaw.commands.intent.entry import Entry, Work
 from nanoclaw.commands.intent.network import Key
-from nanoclaw.commands.intent.people import OPERATOR, Person
+from nanoclaw.commands.intent.people import OPERATOR_ACCOUNT, Person
+from nanoclaw.commands.paths import typed_path
 from nanoclaw.errors import InvalidError, NotFoundError
 from nanoclaw.gateway.vault import MAX_VALUE_BYTES, MIN_REDACTED_LENGTH, REDACTED, Entries, Vault
 from nanoclaw.home import Home, read_text
 
 MAX_PROBLEMS = 20
 
-Placed = list[tuple[Entry, Place]]
+Written = list[tuple[Entry, Position]]
 
 
 @dataclass(frozen=True)
 class Wanted:
-    entries: Placed
+    entries: Written
     values: Mapping[str, str]
 
 
@@ -50,9 +51,9 @@ def rehearse(call: Call, path: Path, secrets: Path | None) -> Wanted:
     _refuse_twins(written, problems)
     written = _with_needed_keys(written, problems)
     values = {}
-    for key, place in written:
+    for key, position in written:
         if isinstance(key, Key) and not key.login:
-            with place.noting(problems):
+            with position.noting(problems):
                 values[key.name] = _value(call, key, path.parent, secrets)
     _stop_at(problems, values)
     with tempfile.TemporaryDirectory() as folder, closing(Call(Home(Path(folder)), call.clock)) as scratch:
@@ -62,13 +63,13 @@ def rehearse(call: Call, path: Path, secrets: Path | None) -> Wanted:
         work = Work(scratch, call.home, path.parent, {name: value or "spent" for name, value in values.items()}, True)
         with scratch.db.transaction(durable=False):
             for kind in KINDS:
-                for entry, place in written:
+                for entry, position in written:
                     if isinstance(entry, kind) and not (isinstance(entry, Key) and entry.login):
-                        with place.noting(problems):
+                        with position.noting(problems):
                             entry.put(work, None)
                 _stop_at(problems, values)  # What comes later may need what failed.
         held = {(kind, label): each for kind in KINDS for each in kind.read(scratch) for label in each.labels}
-    return Wanted([(held.get((type(each), each.labels[0]), each), place) for each, place in written], values)
+    return Wanted([(held.get((type(each), each.labels[0]), each), position) for each, position in written], values)
 
 
 def _stop_at(problems: list[str], values: Mapping[str, str]) -> None:
@@ -80,37 +81,37 @@ def _stop_at(problems: list[str], values: Mapping[str, str]) -> None:
         raise InvalidError(text)
 
 
-def _with_operator(written: Placed) -> Placed:
+def _with_operator(written: Written) -> Written:
     """Unless the file says who uses the terminal, its first owner does."""
     persons = [each for each, _ in written if isinstance(each, Person)]
     first = next((each for each in persons if each.role == "owner"), None)
-    if not first or any(OPERATOR in each.identities for each in persons):
+    if not first or any(OPERATOR_ACCOUNT in each.identities for each in persons):
         return written
-    operator = msgspec.structs.replace(first, identities=(OPERATOR, *first.identities))
-    return [(operator if each is first else each, place) for each, place in written]
+    operator = msgspec.structs.replace(first, identities=(OPERATOR_ACCOUNT, *first.identities))
+    return [(operator if each is first else each, position) for each, position in written]
 
 
-def _refuse_twins(written: Placed, problems: list[str]) -> None:
-    seen: dict[tuple[str, str], Place] = {}
-    for entry, place in written:
+def _refuse_twins(written: Written, problems: list[str]) -> None:
+    seen: dict[tuple[str, str], Position] = {}
+    for entry, position in written:
         for label in entry.labels:
-            if (first := seen.setdefault((entry.table, label), place)) is not place:
-                problems.append(place.naming(f"{label} is in the file already, at line {first.lines.get('', 1)}."))
+            if (first := seen.setdefault((entry.table, label), position)) is not position:
+                problems.append(position.naming(f"{label} is in the file already, at line {first.lines.get('', 1)}."))
 
 
-def _with_needed_keys(written: Placed, problems: list[str]) -> Placed:
+def _with_needed_keys(written: Written, problems: list[str]) -> Written:
     """A secret that has no table of its own is one with no file."""
-    keys = {each.name: (each, place) for each, place in written if isinstance(each, Key)}
-    for entry, place in written:
-        with place.noting(problems):
+    keys = {each.name: (each, position) for each, position in written if isinstance(each, Key)}
+    for entry, position in written:
+        with position.noting(problems):
             for name in entry.secrets():
-                keys.setdefault(name, (Key(name), place))
-    others = [(each, place) for each, place in written if not isinstance(each, Key)]
+                keys.setdefault(name, (Key(name), position))
+    others = [(each, position) for each, position in written if not isinstance(each, Key)]
     return sorted([*others, *keys.values()], key=lambda pair: KINDS.index(type(pair[0])))
 
 
 def _value(call: Call, key: Key, beside: Path, secrets: Path | None) -> str:
-    file = beside / Path(key.file).expanduser() if key.file else secrets and secrets / key.name
+    file = typed_path(key.file, beside) if key.file else secrets and secrets / key.name
     if file and file.is_file():
         value = read_text(file).strip() if file.stat().st_size <= MAX_VALUE_BYTES else ""
         if not value or not (value.isprintable() or (key.whole_file and not key.file)):

@@ -1,7 +1,6 @@
 """What the host itself runs with: settings, channels, limits, alerts and sources."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any, Self
 
 import msgspec
@@ -12,7 +11,8 @@ from nanoclaw.commands.call import Call
 from nanoclaw.commands.channel_setup import ChannelSetup
 from nanoclaw.commands.intent.entry import Entry, Work
 from nanoclaw.commands.intent.groups import check_model
-from nanoclaw.commands.intent.people import chat_called
+from nanoclaw.commands.labels import ensure_chat
+from nanoclaw.commands.paths import real_path
 from nanoclaw.commands.resources import alerts as alert_commands
 from nanoclaw.commands.resources import dispatch as dispatch_commands
 from nanoclaw.commands.resources import history as history_commands
@@ -91,7 +91,7 @@ class Channel(Entry, frozen=True):
     def put(self, work: Work, old: Self | None) -> None:
         call = work.call
         if self.answers_to:
-            chat_called(call, self.answers_to)
+            ensure_chat(call, self.answers_to)
         secrets = "\n".join(work.values[name] for name in self.secrets())
         settings = [f"{name}={value}" for name, value in self.settings.items()]
         setup = ChannelSetup(call, self.name, guided=False, checked=not work.rehearsal)
@@ -156,11 +156,11 @@ class Alerts(Entry, frozen=True):
 
     def put(self, work: Work, old: Self | None) -> None:
         call = work.call
-        alert_commands.set_chat.function(call, chat_called(call, self.chat).label if self.chat else "none")
+        alert_commands.set_chat.function(call, ensure_chat(call, self.chat).label if self.chat else "none")
         for path in set(old.repos if old else ()) - set(self.repos):
             alert_commands.remove_repo.function(call, path)
         for path in self.repos:
-            alert_commands.add_repo.function(call, str(work.beside / Path(path).expanduser()))
+            alert_commands.add_repo.function(call, str(real_path(path, work.beside)))
 
 
 class AlertRule(Entry, frozen=True):
@@ -223,7 +223,7 @@ class Source(Entry, frozen=True):
     def put(self, work: Work, old: Self | None) -> None:
         call, location = work.call, self.location
         if self.kind is mirror.Kind.FOLDER:
-            source_commands.check_root(root := (work.beside / Path(location).expanduser()).resolve(), work.home)
+            source_commands.check_root(root := real_path(location or ".", work.beside), work.home)
             location = str(root)
         if old and msgspec.structs.replace(old, groups=self.groups) != self:
             mirror.remove(call.db, mirror.named(call.db, old.name))

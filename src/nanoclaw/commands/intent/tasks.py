@@ -11,9 +11,9 @@ import msgspec
 
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.intent.entry import Entry, Work
-from nanoclaw.commands.intent.people import OPERATOR, chat_called, reference_to
+from nanoclaw.commands.intent.people import OPERATOR_ACCOUNT, reference_to
+from nanoclaw.commands.labels import ensure_chat, ensure_user
 from nanoclaw.commands.resources import tasks as task_commands
-from nanoclaw.commands.resources.users import found_or_new
 from nanoclaw.errors import InvalidError, RefusedError
 from nanoclaw.host.tasks import limits, rights, schedule
 from nanoclaw.host.tasks.create import TaskDraft, revised
@@ -80,7 +80,7 @@ class Task(Entry, frozen=True):
         def local(time: datetime | None) -> str:
             return time.astimezone(task.zone).isoformat(" ", "seconds") if time else ""
 
-        user, operator = users.get(call.db, task.user_id), users.named(call.db, OPERATOR)
+        user, operator = users.get(call.db, task.user_id), users.named(call.db, OPERATOR_ACCOUNT)
         grace = task.grace or 0
         graces = (f"{grace // size}{unit}" for unit, size in UNITS.items() if grace % size == 0)
         frequent = task.ungated and task.recurrence and schedule.runs_on_busiest_day(task.recurrence)
@@ -104,7 +104,7 @@ class Task(Entry, frozen=True):
         )
 
     def put(self, work: Work, old: Self | None) -> None:
-        call, who = work.call, OPERATOR if self.acts_for is None else self.acts_for
+        call, who = work.call, OPERATOR_ACCOUNT if self.acts_for is None else self.acts_for
         if not (self.recurrence or self.process_after):
             raise InvalidError("Say when: recurrence, or process_after for a single run.")
         for key in ("process_after", "until"):
@@ -117,8 +117,8 @@ class Task(Entry, frozen=True):
                 raise RefusedError("id: another agent's task has that id here. Give this one a new id.")
             task = replace(
                 stored or tasks.Task(self.label, agent.id, "", call.now, self.label, zone),
-                user_id=found_or_new(call, who).id if who else None,
-                chat_id=chat_called(call, self.chat).id if self.chat else None,
+                user_id=ensure_user(call, who).id if who else None,
+                chat_id=ensure_chat(call, self.chat).id if self.chat else None,
                 thread=self.thread,
                 unclaimed=self.unclaimed,
             )
@@ -128,7 +128,10 @@ class Task(Entry, frozen=True):
                 limits.check_frequency(task)
             if not old or old.paused != self.paused:
                 task = replace(task, status=Status.PAUSED if self.paused else Status.PENDING, problem="", failures=0)
-            tasks.save(call.db, stored, task) if stored else tasks.add(call.db, task)
+            if stored:
+                tasks.save(call.db, stored, task)
+            else:
+                tasks.add(call.db, task)
 
     def _draft(self, old: Self | None, resumed: bool) -> TaskDraft:
         """A schedule that stays the same is left out, so that the next run stays too."""

@@ -1,11 +1,11 @@
 """Making a home what a file says."""
 
-from pathlib import Path
 from typing import Annotated
 
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import command
 from nanoclaw.commands.dispatch import ProblemsFoundError
+from nanoclaw.commands.paths import real_path, typed_path
 from nanoclaw.commands.terminal import confirm
 
 
@@ -23,8 +23,8 @@ def apply(
     from nanoclaw.commands.intent.plan import Plan
     from nanoclaw.commands.intent.rehearsal import rehearse
 
-    path = Path(file).expanduser().resolve()
-    wanted = rehearse(call, path, Path(secrets).expanduser() if secrets else None)
+    path = real_path(file)
+    wanted = rehearse(call, path, typed_path(secrets) if secrets else None)
     plan = Plan(call, wanted, path.parent, prune=prune, overwrite=overwrite)
     shown = "\n".join([*plan.steps, *plan.notes])
     if plan.steps:

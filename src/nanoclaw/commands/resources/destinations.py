@@ -32,7 +32,7 @@ def add(
     group: Group = None,
 ) -> str:
     """Let an agent send to a chat, or ask another agent, under a name."""
-    if (agent is None) == (chat is None):
+    if bool(agent) == bool(chat):
         raise UsageError("Give either --agent or --chat.")
     if agent and not group:  # Of two agents, it is the other one that asks.
         asked = agents.named(call.db, agent)
@@ -57,6 +57,6 @@ def connect(call: Call, agents: Annotated[list[str], "two or more"]) -> str:
 @command("destinations remove")
 def remove(call: Call, name: str, *, group: Group = None) -> str:
     """Take a destination away."""
-    if not destinations.remove(call.db, call.agent(group).id, name):
+    if not destinations.remove(call.db, call.agent(group).id, folder_name(name)):
         raise NotFoundError(f"There is no destination {name!r}. `ncl destinations list` shows them.")
     return f"Removed {name}."

@@ -1,10 +1,10 @@
 """Where an agent may connect."""
 
-from pathlib import Path
 from typing import Annotated
 
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import Access, Command, Group, command
+from nanoclaw.commands.paths import typed_path
 from nanoclaw.errors import NotFoundError, RefusedError
 from nanoclaw.gateway.proxy.addresses import Site
 from nanoclaw.gateway.proxy.manage import add_rule, read_ca
@@ -26,7 +26,7 @@ def _verb(effect: Effect, summary: str) -> Command:
         if ca and call.caller.scene:
             raise RefusedError("Only the operator can give --ca, on the host.")
         agent = call.agent(group)
-        rule = add_rule(call.db, agent.id, effect, host, method=method, path=path, ca=ca and read_ca(Path(ca)))
+        rule = add_rule(call.db, agent.id, effect, host, method=method, path=path, ca=ca and read_ca(typed_path(ca)))
         unlisted = effect is not Effect.DENY and not rule.port and Site(rule.host).loopback
         note = " It opens nothing yet: this machine is listed one port at a time, as HOST:PORT." if unlisted else ""
         return f"{agent.name} has the rule: {describe(rule)}.{note}"

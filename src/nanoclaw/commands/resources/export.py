@@ -1,10 +1,10 @@
 """The set-up, as a file for git."""
 
-from pathlib import Path
 from typing import Annotated
 
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import command
+from nanoclaw.commands.paths import real_path
 from nanoclaw.errors import InvalidError, RefusedError
 from nanoclaw.home import replace_file
 
@@ -20,13 +20,15 @@ def export(call: Call, file: Annotated[str | None, "where to write it; standard 
     call.settings_file.read()
     entries = [each for each in present(call) if each.is_intent(call)]
     for entry in entries:
-        refuse_credentials(entry.title, (text := dump([entry])).encode())
+        refuse_credentials(entry.heading, (text := dump([entry])).encode())
         if call.vault.redact(text) != text:
-            raise RefusedError(f"{entry.title} holds a secret of the vault, which must not get into git. Take it out.")
+            raise RefusedError(
+                f"{entry.heading} holds a secret of the vault, which must not get into git. Take it out."
+            )
     write_gitignore(call.home.root)
     if file is None:
         return dump(entries)
-    if (path := Path(file).expanduser().resolve()) == call.home.settings:
+    if (path := real_path(file)) == call.home.settings:
         raise RefusedError(f"{path} holds the settings. Choose another name, such as intent.toml.")
     if path.is_dir() or not path.parent.is_dir():
         raise InvalidError(f"{path} must be a file in a folder that exists, such as intent.toml.")

@@ -11,6 +11,7 @@ from typing import Annotated
 from nanoclaw import extras
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import command
+from nanoclaw.commands.paths import typed_path
 from nanoclaw.errors import InvalidError, UsageError, UserError
 from nanoclaw.host.reading import voice_model
 
@@ -27,7 +28,7 @@ def list_extras(call: Call) -> list[dict[str, object]]:
     ]
 
 
-@command("extras add", reads=True)
+@command("extras add")
 def add(
     call: Call,
     name: str,
@@ -52,7 +53,7 @@ def _fetch_voice_model(model: str, folder: Path) -> None:
     with TemporaryDirectory(dir=folder.parent) as scratch:
         draft = Path(scratch) / "model"
         if model.startswith(("/", ".", "~")):
-            shutil.copytree(Path(model).expanduser(), draft)
+            shutil.copytree(typed_path(model), draft)
         else:
             print(f"Downloading the Whisper model {model!r}. That may take some minutes.", file=sys.stderr, flush=True)
             try:

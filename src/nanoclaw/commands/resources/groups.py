@@ -31,6 +31,11 @@ def _view(call: Call, agent: Agent) -> dict[str, object]:
     }
 
 
+def check_suits(provider: str, model: str) -> None:
+    if (program := PROGRAMS.get(provider)) and not program.suits(model):
+        raise InvalidError(f"model: {program.title} runs only models named {program.vendor}:NAME, and not {model}.")
+
+
 def _on_the_plan(call: Call, agent: Agent) -> Agent:
     """Whoever set up with a plan and no API key needs each new agent on the first one's harness."""
     program, model = PROGRAMS.get(agents.first(call.db).provider), call.settings.model
@@ -42,8 +47,7 @@ def _on_the_plan(call: Call, agent: Agent) -> Agent:
 @command("groups list", Access.ANYONE, reads=True, columns={"NAME": "name", "PROVIDER": "provider", "MODEL": "model"})
 def list_groups(call: Call) -> list[dict[str, object]]:
     """List the agents."""
-    own = call.only(None)
-    return [_view(call, agent) for agent in ([own] if own else agents.every(call.db))]
+    return [_view(call, agent) for agent in call.agents(None)]
 
 
 @command("groups get", Access.ANYONE, reads=True)
@@ -76,11 +80,12 @@ def create(
     card = "\n".join(f"{key}: {value!r}" for key, value in (asked | {"also makes": roles}).items()) if roles else None
     call.need_approval("groups create", asked, card)
     with stamping(call.db, call.home, call.now) as stamper:
-        agent = stamper.create(name, loaded)
+        agent = _on_the_plan(call, stamper.create(name, loaded))
+        cast = [_on_the_plan(call, agents.named(call.db, role)) for role in roles]
     steps = Walkthrough(call, agent).run(loaded.services, addresses)
-    for role, member in zip(roles, loaded.cast, strict=True):
-        steps += Walkthrough(call, _on_the_plan(call, agents.named(call.db, role))).run(member.services, addresses)
-    return _view(call, _on_the_plan(call, agent)) | {
+    for member, part in zip(cast, loaded.cast, strict=True):
+        steps += Walkthrough(call, member).run(part.services, addresses)
+    return _view(call, agent) | {
         **({"cast": roles} if roles else {}),
         "paused_tasks": [task.name for task in loaded.tasks],
         "notes": loaded.notes,
@@ -118,15 +123,15 @@ def update(
 ) -> dict[str, object]:
     """Change an agent's harness or model. Claude Code or Codex is installed if need be."""
     agent = call.agent(group)
+    if provider is None and model is None and fallback_model is None:
+        raise UsageError("Say what to change: --provider, --model or --fallback-model.")
+    if model and model != DEFAULT:
+        check_suits(provider or agent.provider, model)
     changes: dict[str, object] = {"provider": provider} if provider else {}
     for column, name in {"model": model, "fallback_model": fallback_model}.items():
         if name is not None:
             changes[column] = None if name == DEFAULT else make_ready(call.home, name)
-    if not changes:
-        raise UsageError("Say what to change: --provider, --model or --fallback-model.")
     if program := PROGRAMS.get(provider or agent.provider):
-        if model not in (None, DEFAULT) and not program.suits(model or ""):
-            raise InvalidError(f"{program.title} runs only models named {program.vendor}:NAME, and not {model}.")
         program.install(call.home)
     with call.db.transaction():
         call.db.update("agents", agent.id, **changes)

@@ -1,10 +1,10 @@
 """Moving in from the TypeScript NanoClaw."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import command
+from nanoclaw.commands.paths import real_path
 
 
 def _show(report: dict[str, Any]) -> str:
@@ -20,4 +20,4 @@ def import_nanoclaw(call: Call, dir: Annotated[str, "its checkout, which holds d
     """Bring over the agents, people, chats, history and tasks of a TypeScript NanoClaw 2.x, without changing it."""
     from nanoclaw.commands.moving_in.run import move_in
 
-    return move_in(call, Path(dir).expanduser().resolve())
+    return move_in(call, real_path(dir))

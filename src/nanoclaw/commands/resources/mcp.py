@@ -10,6 +10,7 @@ from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import Access, Group, command
 from nanoclaw.errors import NotFoundError, UsageError
 from nanoclaw.store import mcp
+from nanoclaw.store.agents import Agent
 
 
 @command("mcp list", Access.ANYONE, reads=True)
@@ -46,9 +47,7 @@ def add(
         config = Stdio(program, tuple(arguments), _pairs("env", env, "="))
     else:
         raise UsageError("Give either --command, with any --env, or --url, with any --header.")
-    refuse_secrets(msgspec.json.encode(config))
-    check(name, config, packaged=False)
-    mcp.put(call.db, agent.id, name, config)
+    put_server(call, agent, name, config)
     call.tell_chat(f"The MCP server {name} was added for {call.caller.actor.person}.")
     return f"{agent.name} has the tools of {name} from its next turn."
 
@@ -60,6 +59,12 @@ def remove(call: Call, name: str, *, group: Group = None) -> str:
         raise NotFoundError(f"No server {name!r} was added. A template's are in its mcp.json, under plugins/.")
     call.tell_chat(f"The MCP server {name} was removed for {call.caller.actor.person}.")
     return f"Removed {name}."
+
+
+def put_server(call: Call, agent: Agent, name: str, config: Stdio | Http) -> None:
+    refuse_secrets(msgspec.json.encode(config))
+    check(name, config, packaged=False)
+    mcp.put(call.db, agent.id, name, config)
 
 
 def _runs(config: Stdio | Http | None) -> str | None:

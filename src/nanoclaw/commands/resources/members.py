@@ -4,14 +4,14 @@ from typing import Annotated, Literal
 
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import Group, command
-from nanoclaw.commands.resources.users import Who, found_or_new
-from nanoclaw.errors import NotFoundError, RefusedError, UsageError
+from nanoclaw.commands.labels import ensure_user, is_channel_name
+from nanoclaw.commands.resources.users import Who
+from nanoclaw.errors import InvalidError, NotFoundError, RefusedError, UsageError
 from nanoclaw.host import people
 from nanoclaw.store import admissions, agents, users
 from nanoclaw.store.users import Role
 
-Member = Annotated[str | None, "a user's number, CHANNEL:ID or name"]
-Workspace = Annotated[str | None, "a channel, such as slack: all its full members, and no guest"]
+Workspace = Annotated[str, "a channel, such as slack: all its full members, and no guest"]
 
 
 @command("members list", reads=True)
@@ -30,28 +30,31 @@ def list_members(call: Call) -> list[dict[str, object]]:
 
 
 @command("members add")
-def add(call: Call, user: Member = None, *, workspace: Workspace = None, group: Group = None) -> str:
+def add(call: Call, user: Who = "", *, workspace: Workspace = "", group: Group = None) -> str:
     """Let a person, or a whole workspace, talk to an agent."""
-    who, agent = _one_of(user, workspace), call.agent(group)
+    _need_one(user, workspace)
+    agent = call.agent(group)
+    if workspace:
+        if not is_channel_name(workspace):
+            raise InvalidError(f"workspace: {workspace!r} is not the name of a channel, such as slack.")
+        admissions.admit_workspace(call.db, workspace, agent.id)
+        return f"Every full member of {workspace} may now talk to {agent.name}."
     with call.db.transaction():
-        if workspace:
-            admissions.admit_workspace(call.db, workspace, agent.id)
-            return f"Every full member of {workspace} may now talk to {agent.name}."
-        people.let_in(call.db, call.now, person := found_or_new(call, who), agent)
+        people.let_in(call.db, call.now, person := ensure_user(call, user), agent)
     return f"User {person.id} may now talk to {agent.name}."
 
 
 @command("members remove")
-def remove(call: Call, user: Member = None, *, workspace: Workspace = None) -> str:
+def remove(call: Call, user: Who = "", *, workspace: Workspace = "") -> str:
     """Make a person a stranger again, or stop admitting a workspace."""
-    who = _one_of(user, workspace)
-    with call.db.transaction():
-        if not workspace:
-            people.set_role(call.db, call.now, person := users.named(call.db, who), Role.STRANGER)
-            return f"{person.name} is a stranger now. A wired group or an admitted workspace still lets them in."
+    _need_one(user, workspace)
+    if workspace:
         if not admissions.drop_workspace(call.db, workspace):
             raise NotFoundError(f"The workspace {workspace!r} is not admitted. `ncl members list` shows who is.")
-    return f"{workspace} is no longer admitted as a whole."
+        return f"{workspace} is no longer admitted as a whole."
+    with call.db.transaction():
+        people.set_role(call.db, call.now, person := users.named(call.db, user), Role.STRANGER)
+    return f"{person.name} is a stranger now. A wired group or an admitted workspace still lets them in."
 
 
 @command("members ignore")
@@ -76,7 +79,6 @@ def household(call: Call, state: Literal["on", "off"] | None = None, *, group: G
     return f"{agent.name} keeps its members' direct chats private."
 
 
-def _one_of(user: str | None, workspace: str | None) -> str:
+def _need_one(user: str, workspace: str) -> None:
     if bool(user) == bool(workspace):
         raise UsageError("Give either a user or --workspace.")
-    return user or workspace or ""

@@ -1,12 +1,12 @@
 """Folders of the host that an agent may see."""
 
-import os
 import re
 from pathlib import Path
 from typing import Annotated
 
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import Group, command
+from nanoclaw.commands.paths import real_path
 from nanoclaw.errors import NotFoundError, RefusedError, UsageError
 from nanoclaw.protocol import layout
 from nanoclaw.sandbox.extra import check_folder
@@ -17,15 +17,10 @@ from nanoclaw.store.mounts import ExtraMount
 @command("mounts list", reads=True)
 def list_mounts(call: Call, *, group: Group = None) -> list[dict[str, object]]:
     """List the folders that agents have been given."""
-    only = call.only(group)
     return [
-        {
-            "group": agents.get(call.db, each.agent_id).name,
-            "name": each.name,
-            "path": each.path,
-            "writable": each.writable,
-        }
-        for each in (mounts.of_agent(call.db, only.id) if only else mounts.every(call.db))
+        {"group": agent.name, "name": each.name, "path": each.path, "writable": each.writable}
+        for agent in call.agents(group)
+        for each in mounts.of_agent(call.db, agent.id)
     ]
 
 
@@ -39,9 +34,7 @@ def add(
     group: Group = None,
 ) -> str:
     """Show an agent a folder of this machine, read-only unless asked."""
-    if not path or "\0" in path:
-        raise UsageError("Give the path of a folder.")
-    agent, folder = call.agent(group), Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
+    agent, folder = call.agent(group), real_path(path)
     check_folder(folder, call.home.root, writable=writable, thorough=True)
     new = ExtraMount(agent.id, _plain_name(name or folder.name), str(folder), writable)
     with call.db.transaction():
@@ -65,7 +58,7 @@ def remove(call: Call, name: str, *, group: Group = None) -> str:
 
 def _plain_name(name: str) -> str:
     """It goes into a path and into the prompt."""
-    if plain := "-".join(re.findall(r"\w+", name))[:48]:
+    if plain := "-".join(re.findall(r"\w+", name))[:48].rstrip("-"):
         return plain
     raise UsageError("Give the mount a name of letters and digits, with --name.")
 

@@ -4,7 +4,8 @@ from typing import Literal
 
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import command
-from nanoclaw.commands.resources.users import Who, found_or_new, view
+from nanoclaw.commands.labels import ensure_user
+from nanoclaw.commands.resources.users import Who, view
 from nanoclaw.errors import RefusedError
 from nanoclaw.host.people import set_role
 from nanoclaw.store import users
@@ -21,7 +22,7 @@ def list_roles(call: Call) -> list[dict[str, object]]:
 def grant(call: Call, user: Who, role: Literal["owner", "admin", "member"]) -> str:
     """Give someone a role, in place of the one that they have."""
     with call.db.transaction():
-        set_role(call.db, call.now, person := found_or_new(call, user), Role(role))
+        set_role(call.db, call.now, person := ensure_user(call, user), Role(role))
     return f"{person.name} (user {person.id}) now has the role {role}."
 
 

@@ -1,18 +1,21 @@
 """Secrets that agents use without seeing them."""
 
+import re
 import shlex
 import sys
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Annotated
 
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import Access, Group, Stdin, command
-from nanoclaw.errors import NotFoundError, UsageError
+from nanoclaw.commands.paths import typed_path
+from nanoclaw.errors import InvalidError, NotFoundError, UsageError
+from nanoclaw.gateway.models.choice import check_vendor
+from nanoclaw.gateway.models.names import key_name, vendor_of
 from nanoclaw.gateway.proxy import manage
 from nanoclaw.gateway.proxy.addresses import parse_site
 from nanoclaw.host.admins import notify_admins
-from nanoclaw.store import agents, network
+from nanoclaw.store import network
 from nanoclaw.store.agents import Agent
 from nanoclaw.store.network import Binding, Effect
 from nanoclaw.text import fenced, inert
@@ -21,7 +24,7 @@ Name = Annotated[str, "the variable that holds its placeholder, such as GITHUB_T
 Hosts = Annotated[list[str] | str, "[http://]HOST[:PORT], once for each; leave out to change only the value"]
 Groups = Annotated[list[str] | str, "the agent, once for each; may be left out when there is one"]
 Paths = Annotated[str, "only these paths; * stands for anything"]
-Writes = Annotated[Effect, "what happens to requests that write with it (default: hold)"]
+Writes = Annotated[Effect | None, "what happens to requests that write with it (default: hold)"]
 Ca = Annotated[str, "a PEM file with the server's private CA"]
 
 
@@ -33,7 +36,7 @@ def set_secret(
     value: Annotated[str, Stdin("the secret", secret=True)],
     host: Hosts = "",
     path: Paths = "",
-    writes: Writes = Effect.HOLD,
+    writes: Writes = None,
     ca: Ca = "",
     group: Groups = "",
 ) -> str:
@@ -44,21 +47,22 @@ def set_secret(
 @command("secrets set-file")
 def set_file(
     call: Call,
-    name: Annotated[str, "as for `set`; or model/VENDOR or channel/KIND for a key that the host itself uses"],
+    name: Annotated[str, "as for `set`; or model/VENDOR or channel/CHANNEL/FIELD for a key of the host's own"],
     file: Annotated[str, "holds only the value, and is read again when it changes"],
     *,
     host: Hosts = "",
     path: Paths = "",
-    writes: Writes = Effect.HOLD,
+    writes: Writes = None,
     ca: Ca = "",
     group: Groups = "",
 ) -> str:
     """Take a secret's value from a file that a secrets manager renders."""
+    rendered = typed_path(file)
     if name.startswith(("model/", "channel/", "host/")) and not (host or group):
-        call.settings_file.read()
-        call.vault.set_file(name, Path(file))
-        return f"{name} is read from {file}."
-    return _set(call, name, host, path, writes, ca, group, lambda to: manage.store_value(call.vault, to, Path(file)))
+        check_key_name(call, name)
+        call.vault.set_file(name, rendered)
+        return f"{name} is read from {rendered}."
+    return _set(call, name, host, path, writes, ca, group, lambda to: manage.store_value(call.vault, to, rendered))
 
 
 @command("secrets login")
@@ -74,7 +78,7 @@ def login(
     port: Annotated[int, "of the redirect address, http://127.0.0.1:PORT/callback"] = 7449,
     host: Hosts = "",
     path: Paths = "",
-    writes: Writes = Effect.HOLD,
+    writes: Writes = None,
     ca: Ca = "",
     group: Group = None,
 ) -> str:
@@ -98,7 +102,7 @@ def login(
 @command("secrets list", Access.ANYONE, reads=True)
 def list_secrets(call: Call, *, group: Group = None) -> list[dict[str, object]]:
     """List where each secret may go. Values are never shown."""
-    only, stored = call.only(group), call.vault.names()
+    stored = call.vault.names()
 
     def source(entry: str) -> str:
         if file := call.vault.file_of(entry):
@@ -108,7 +112,7 @@ def list_secrets(call: Call, *, group: Group = None) -> list[dict[str, object]]:
     return [
         {"name": each.name, "group": agent.name, "host": manage.place_of(each).removesuffix(each.path)}
         | {"path": each.path or None, "writes": each.writes, "source": source(each.entry)}
-        for agent in ([only] if only else agents.every(call.db))
+        for agent in call.agents(group)
         for each in network.bindings(call.db, agent.id)
     ]
 
@@ -148,23 +152,35 @@ def request(
     return f"The admins were told how to supply it. Once they have, ${name} is set from your next turn on."
 
 
+def check_key_name(call: Call, name: str) -> None:
+    """Refuses a name under which the host would never look for a key of its own."""
+    settings = call.settings_file.read()
+    kind, _, rest = name.partition("/")
+    if kind == "model":
+        check_vendor(rest, settings)
+        if name != (proper := key_name(vendor_of(rest))):
+            raise InvalidError(f"name: the key of {rest} is called {proper}.")
+    elif kind == "channel" and not re.fullmatch(r"[\w-]+/\w+", rest):
+        raise InvalidError("name: write channel/CHANNEL/FIELD, such as channel/telegram/token.")
+
+
 def _set(
     call: Call,
     name: str,
     hosts: list[str] | str,
     path: str,
-    writes: Effect,
+    writes: Effect | None,
     ca: str,
     groups: list[str] | str,
     store: Callable[[str], None],
 ) -> str:
     """Everything is checked before the value is stored, and the value before any host is listed."""
     owners = [call.agent(group) for group in _each(groups)] or [call.agent(None)]
-    if not hosts and (path or ca or writes is not Effect.HOLD or not all(_bound(call, each, name) for each in owners)):
+    if not hosts and (path or ca or writes or not all(_bound(call, each, name) for each in owners)):
         raise UsageError(f"Say where {name} may go, with --host.")
-    pem = ca and manage.read_ca(Path(ca))
+    pem = ca and manage.read_ca(typed_path(ca))
     bindings = [
-        (agent, manage.new_binding(agent.id, name, host, path=path, writes=writes, ca=pem))
+        (agent, manage.new_binding(agent.id, name, host, path=path, writes=writes or Effect.HOLD, ca=pem))
         for agent in owners
         for host in _each(hosts)
     ]

@@ -80,6 +80,8 @@ def _find(call: Call, message_id: str | None, chat: str | None) -> Message:
     found = messages.latest(call.db) if message_id is None else messages.with_platform_id(call.db, message_id)
     places = {message: chats.get(call.db, message.chat_id) for message in found}
     found = [message for message, place in places.items() if chat in (None, place.address, place.label)]
+    if not found and places:
+        raise NotFoundError(f"That message is not in {chat}. `ncl sessions messages` lists the latest, with their ids.")
     if not found:
         raise NotFoundError(f"No message has the id {message_id!r}." if message_id else "There is no message yet.")
     if len(found) > 1:

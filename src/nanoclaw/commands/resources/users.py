@@ -4,6 +4,7 @@ from typing import Annotated
 
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import command
+from nanoclaw.commands.labels import split_label
 from nanoclaw.errors import InvalidError, NotFoundError
 from nanoclaw.host import people
 from nanoclaw.store import users
@@ -15,14 +16,6 @@ Identity = Annotated[str, "CHANNEL:ID, such as telegram:12345"]
 
 def view(call: Call, user: User) -> dict[str, object]:
     return {"id": user.id, "name": user.name, "role": user.role, "identities": users.identities(call.db, user.id)}
-
-
-def found_or_new(call: Call, who: str) -> User:
-    """An account may be given a role before it has ever written."""
-    if ":" not in who:
-        return users.named(call.db, who)
-    channel, handle = _split(who)
-    return people.recognise(call.db, call.now, channel, [handle], "")
 
 
 @command("users list", reads=True)
@@ -48,28 +41,22 @@ def update(call: Call, user: Who, *, name: str) -> str:
 def link(call: Call, user: Who, identity: Identity) -> dict[str, object]:
     """Say that an account is this user's."""
     with call.db.transaction():
-        people.link(call.db, person := users.named(call.db, user), *_split(identity))
+        people.link(call.db, person := users.named(call.db, user), *split_label(identity.strip()))
     return view(call, person)
 
 
 @command("users unlink")
 def unlink(call: Call, identity: Identity) -> str:
     """Make an account a stranger's again."""
+    channel, _, handle = identity.strip().partition(":")
     with call.db.transaction():
-        if not users.identify(call.db, *_split(identity)):
+        if not users.identify(call.db, channel, handle):
             raise NotFoundError(f"Nobody has the account {identity!r}. `ncl users list` shows them.")
-        people.link(call.db, None, *_split(identity))
+        people.link(call.db, None, channel, handle)
     return f"{identity} is a stranger now."
 
 
-def _split(identity: str) -> tuple[str, str]:
-    channel, _, handle = identity.strip().partition(":")
-    if not (channel and handle):
-        raise InvalidError(f"{identity!r} is not an account. Write CHANNEL:ID, such as telegram:12345.")
-    return channel, handle
-
-
 def _name(name: str) -> str:
-    if not people.plain_name(name):
-        raise InvalidError("name: it is empty.")
-    return people.plain_name(name)
+    if plain := people.plain_name(name):
+        return plain
+    raise InvalidError("name: it is empty.")

@@ -1,15 +1,15 @@
 """Which agents answer in which chats, and how."""
 
-import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import Group, command
+from nanoclaw.commands.labels import ensure_chat
 from nanoclaw.errors import NotFoundError, RefusedError, UsageError
 from nanoclaw.gateway.models.names import check_name
 from nanoclaw.host.caller import is_private
 from nanoclaw.host.engagement import check_pattern
-from nanoclaw.host.wiring import greet, unwire, wire
+from nanoclaw.host.wiring import LOCAL_CHANNELS, greet, unwire, wire
 from nanoclaw.store import chats, routing, users, wirings
 from nanoclaw.store.messages import Place
 from nanoclaw.store.wirings import Chatter, Engage, Isolation, Wiring
@@ -22,7 +22,7 @@ SessionFlag = Annotated[Isolation | None, "one for the chat (the default), one p
 DefaultFlag = Annotated[bool, "this agent answers when no other is named"]
 
 
-def _view(call: Call, wiring: Wiring) -> dict[str, Any]:
+def _view(call: Call, wiring: Wiring) -> dict[str, object]:
     return {
         "chat": chats.get(call.db, wiring.chat_id).label,
         "group": wiring.agent,
@@ -36,7 +36,7 @@ def _view(call: Call, wiring: Wiring) -> dict[str, Any]:
 
 
 @command("wirings list", reads=True)
-def list_wirings(call: Call, *, group: Group = None) -> list[dict[str, Any]]:
+def list_wirings(call: Call, *, group: Group = None) -> list[dict[str, object]]:
     """List which agent answers in which chat."""
     only = call.only(group)
     return [_view(call, each) for each in wirings.every(call.db) if only is None or each.agent_id == only.id]
@@ -60,9 +60,9 @@ def create(
         try:
             place = chats.named(call.db, chat)
         except NotFoundError:
-            if not (match := re.fullmatch(r"([a-z][\w-]*):(\S+)", chat)):
+            if ":" not in chat:
                 raise
-            place = chats.ensure(call.db, match[1], match[2], direct=False)
+            place = ensure_chat(call, chat)
         new = wirings.find(call.db, place.id, agent.id) is None
         wiring = _change(call, wire(call.db, place, agent.id), engage, pattern, chatter, session, default)
         if new:
@@ -84,7 +84,7 @@ def update(
     chatter: ChatterFlag = None,
     session: SessionFlag = None,
     default: DefaultFlag = False,
-) -> dict[str, Any]:
+) -> dict[str, object]:
     """Change how an agent answers in a chat. Each session keeps its history, so a change can be undone."""
     with call.db.transaction():
         return _view(call, _change(call, _find(call, chat, group), engage, pattern, chatter, session, default))
@@ -101,6 +101,8 @@ def route(
     """Have a model pick among a chat's agents by their descriptions, or go back to the default agent."""
     place = chats.named(call.db, chat)
     if model:
+        if by == "default":
+            raise UsageError("model: one is needed only to route by description.")
         check_name(model)
     routing.set_model(call.db, place.id, (model or "") if by == "description" else None)
     who = "the agent whose description fits" if by == "description" else "the default agent"
@@ -141,7 +143,9 @@ def _change(
         raise UsageError("--engage pattern and --pattern go together.")
     check_pattern(pattern or "")
     chat = chats.get(call.db, wiring.chat_id)
-    if session is Isolation.SHARED and is_private(chat, users.get(call.db, chat.user_id), household=wiring.household):
+    # A local chat is the owner's, even before anyone has written there.
+    user = users.owner(call.db) if chat.channel in LOCAL_CHANNELS else users.get(call.db, chat.user_id)
+    if session is Isolation.SHARED and is_private(chat, user, household=wiring.household):
         raise RefusedError(
             f"{chat.label} is a private chat, and a shared session would carry it into others. "
             "If its people trust each other, run `ncl members household on` first."
