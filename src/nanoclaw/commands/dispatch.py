@@ -14,7 +14,7 @@ from nanoclaw.errors import RefusedError, UsageError, UserError
 from nanoclaw.host.presence import Presence
 from nanoclaw.store import audit
 
-_SCALARS = (str, int, type(None))  # Most of a long listing, and not worth a call each.
+_NESTED = {dict, list, tuple}
 
 
 class ProblemsFoundError(UserError):
@@ -107,13 +107,23 @@ def _zone(call: Call) -> tzinfo:
 
 
 def _plain(data: object, zone: tzinfo) -> Any:
-    def localise(value: Any) -> Any:
-        if isinstance(value, datetime):
-            # A time that a command gave a zone of its own, such as a task's, keeps it.
-            local = value.astimezone(zone) if value.tzinfo is UTC else value
-            return local.isoformat(timespec="milliseconds" if value.microsecond else "seconds")
-        if isinstance(value, dict):
-            return {key: each if isinstance(each, _SCALARS) else localise(each) for key, each in value.items()}
-        return [localise(each) for each in value] if isinstance(value, (list, tuple)) else value
+    """JSON values. Times are in `zone`, unless the command gave one a zone of its own, such as a task's."""
 
-    return localise(msgspec.to_builtins(data, builtin_types=(datetime,), enc_hook=str))
+    def write_times(within: Any) -> None:
+        for key, value in within.items() if type(within) is dict else enumerate(within):
+            if (kind := type(value)) is datetime:
+                within[key] = _written(value.astimezone(zone) if value.tzinfo is UTC else value)
+            elif kind in _NESTED:
+                within[key] = list(value) if kind is tuple else value
+                write_times(within[key])
+
+    copy = msgspec.to_builtins([data], builtin_types=(datetime,), enc_hook=str)
+    write_times(copy)
+    return copy[0]
+
+
+def _written(time: datetime) -> str:
+    if time.microsecond:
+        return time.isoformat(timespec="milliseconds")
+    text: str = msgspec.to_builtins(time)  # Six times as fast as `isoformat`, which shows in a long listing.
+    return text.replace("Z", "+00:00")

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from nanoclaw.commands.declare import Command
 from nanoclaw.text import inert
 
-_TIME = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)(?:\.\d+)?([+-]\d\d:\d\d)")
+_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?[+-]\d\d:\d\d", re.ASCII)
 MAX_CELL = 120
 
 
@@ -29,9 +30,14 @@ def layout(data: Any, columns: Mapping[str, str] | None = None) -> str:
 
 
 def table(rows: Sequence[Mapping[str, Any]], columns: Mapping[str, str]) -> str:
-    cells = [list(columns), *([_cell(row[field]) for field in columns.values()] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)
+    cells = [[heading, *_column([row[field] for row in rows])] for heading, field in columns.items()]
+    form = "  ".join(f"%-{max(map(len, column))}s" for column in cells)
+    return "\n".join([(form % line).rstrip() for line in zip(*cells, strict=True)])
+
+
+def _column(values: Sequence[Any]) -> list[str]:
+    remembered = lru_cache(maxsize=None, typed=True)(_cell)  # Most columns of a long table repeat a few values.
+    return [_cell(value) if isinstance(value, (list, dict)) else remembered(value) for value in values]
 
 
 def _cell(value: Any) -> str:
@@ -40,13 +46,10 @@ def _cell(value: Any) -> str:
 
 
 def _value(value: Any) -> str:
-    match value:
-        case None | []:
-            return "-"
-        case bool():
-            return "yes" if value else "no"
-        case list():
-            return ", ".join(map(_value, value))
-        case str() if time := _TIME.fullmatch(value):
-            return " ".join(time.groups())
-    return str(value)
+    if isinstance(value, str):
+        return f"{value[:10]} {value[11:19]} {value[-6:]}" if _TIME.fullmatch(value) else value
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list):
+        return ", ".join(map(_value, value)) if value else "-"
+    return "-" if value is None else str(value)

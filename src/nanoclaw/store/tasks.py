@@ -1,10 +1,12 @@
 """Scheduled tasks. The migration says what each field means."""
 
 import re
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from zoneinfo import ZoneInfo
+
+import msgspec
 
 from nanoclaw.store.database import Database
 from nanoclaw.store.ids import AgentId, ChatId, MessageId, RequestId, SessionId, UserId
@@ -17,9 +19,8 @@ class Status(StrEnum):
     CANCELLED = "cancelled"
 
 
-@dataclass(frozen=True)
-class Heading:
-    """As much of a task as a listing shows. Thousands of whole tasks are slow to read."""
+class Heading(msgspec.Struct, frozen=True, array_like=True):
+    """As much of a task as a listing shows, made straight from a row. Thousands of whole tasks are slow to read."""
 
     series_id: str
     name: str
@@ -117,11 +118,11 @@ def visible(db: Database, agent_id: AgentId | None = None, chat_id: ChatId | Non
 
 def headings(db: Database, agent_id: AgentId | None, chat_id: ChatId | None, since: datetime | None) -> list[Heading]:
     """With `since`, only those that are live or were completed after it."""
-    query = f"""SELECT {", ".join(field.name for field in fields(Heading))} FROM tasks
+    query = f"""SELECT {", ".join(Heading.__struct_fields__)} FROM tasks
                 WHERE {_VISIBLE} AND (?3 IS NULL OR status IN ('pending', 'paused')
                                       OR status = 'completed' AND coalesce(last_run, created_at) > ?3)
                 ORDER BY rowid"""
-    return db.all(Heading, query, agent_id, chat_id, since)
+    return msgspec.convert(db.run(query, agent_id, chat_id, since).fetchall(), list[Heading])
 
 
 def called(db: Database, agent_id: AgentId | None, chat_id: ChatId | None, name: str) -> list[Task]:
