@@ -2,6 +2,8 @@
 
 import asyncio
 import statistics
+import subprocess
+import sys
 import time
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
@@ -15,12 +17,15 @@ from nanoclaw.host.tasks.create import TaskDraft, create_task
 from nanoclaw.store import agents, users
 from nanoclaw.store.database import Database
 from tests.fakes.vendor import Vendor
-from tests.install import Install, until
+from tests.install import NCL, Install, until
 
 STORED = 10_000
 RUNS = 20
 TURNS = 100
-IDLE_SECONDS = 60  # Long enough to hold one wake of the timer and one sweep.
+LISTINGS = 15
+LIST_MS = 300
+SETTLE_SECONDS = 70  # Within a minute a host archives what was said, and prunes for the day. That is not idling.
+IDLE_SECONDS = 120  # Two wakes of the timer, and two rounds of the watchers.
 
 
 async def run(scratch):
@@ -38,13 +43,24 @@ async def run(scratch):
         ratio = statistics.median(turns[0]) / statistics.median(turns[1])
         yield Row("a chat turn, against a host with no tasks", "{:.2f} x", ratio, at_most=1.1)
 
+        _delay(none)  # So that it has a task to list.
+        bare = (none, sys.executable, "-c", "pass")
+        listings = {
+            f"`ncl {' '.join(words)}`, {stored} stored": (install, NCL, *words)
+            for install, stored in ((none, "one"), (full, f"{STORED:,}"))
+            for words in (("tasks", "list"), ("tasks", "list", "--json"))
+        }
+        assert len(full.ncl("tasks", "list")) >= STORED
+        start, *times = map(statistics.median, await interleaved("Listings", LISTINGS, _ms, [bare, *listings.values()]))
+        yield Row("a bare interpreter's start and exit", "{:,.0f} ms", start)
+        for what, median in zip(listings, times, strict=True):
+            yield Row(what, "{:,.0f} ms", median, peer=start, at_most=LIST_MS)
+
         hosts = [SimpleNamespace(process=psutil.Process(each.process.pid)) for each in (full, none)]
+        for _ in counted("Settling", SETTLE_SECONDS):
+            await asyncio.sleep(1)
         with_tasks, without = await idle_percent(IDLE_SECONDS, hosts)
         yield Row("idle CPU that the tasks add", "{:.2f}% of a core", with_tasks - without, at_most=0.05)
-
-        start = time.perf_counter()
-        assert len(full.ncl("tasks", "list")) >= STORED
-        yield Row("`ncl tasks list`", "{:.2f} s", time.perf_counter() - start)
 
 
 @contextmanager
@@ -81,3 +97,11 @@ async def _turn(install):
     start = time.perf_counter()
     assert await asyncio.to_thread(install.api.ask, "Hello?") == "Hello."
     return time.perf_counter() - start
+
+
+async def _ms(command):
+    """From the start of its process to the end, with all its output read from a pipe."""
+    install, *words = command
+    start = time.perf_counter()
+    subprocess.run(words, env=install.env, stdout=subprocess.PIPE, check=True)
+    return (time.perf_counter() - start) * 1000

@@ -9,6 +9,7 @@ from datetime import datetime
 
 import pytest
 
+from nanoclaw.alerts.watchers import WATCHERS
 from nanoclaw.commands.call import Call as CommandCall
 from nanoclaw.commands.checks.tasks import CHECKS
 from nanoclaw.commands.shell import run_words
@@ -473,3 +474,14 @@ def test_a_templates_task_goes_to_whoever_takes_it_up(tasks, shell, platform, ve
     until(lambda: platform.sent[-1].text == "the brief")
     assert platform.sent[-1].chat == "room"
     assert "acts for Member (member)" in vendor.requests[-1].last
+
+
+def test_an_idle_host_reads_none_of_the_stored_tasks(install):
+    with closing(Database(install.home.database)) as db:
+        asked = []
+        db._connection.set_trace_callback(asked.append)
+        for watcher in WATCHERS.values():
+            list(watcher(db, at("2027-01-09T08:00Z")))
+        db._connection.set_trace_callback(None)
+        plans = [row[3] for query in asked for row in db.run(f"EXPLAIN QUERY PLAN {query}") if " tasks" in row[3]]
+    assert plans == ["SEARCH tasks USING INDEX troubled_tasks (status=?)"]

@@ -15,7 +15,7 @@ from nanoclaw.store.database import Database
 
 log = logging.getLogger(__name__)
 
-POLL_SECONDS = 15
+RETRY_SECONDS, IDLE_SECONDS = 15, 3600
 MAX_RETRY_DELAY = 300
 PING_SECONDS = 10
 
@@ -51,12 +51,14 @@ class Pagers:
     async def run(self) -> None:
         query = "SELECT * FROM pages WHERE id IN (SELECT min(id) FROM pages GROUP BY pager) AND due_at <= ?"
         while True:
+            waiting = True
             try:
                 while due := self._db.all(_Page, query, self._clock.now()):
                     await asyncio.gather(*map(self._try, due))
+                waiting = bool(self._db.value("SELECT 1 FROM pages"))
             except Exception:
                 log.exception("Paging failed, and is tried again shortly")
-            await self._clock.sleep(POLL_SECONDS, self._wake)
+            await self._clock.sleep(RETRY_SECONDS if waiting else IDLE_SECONDS, self._wake)
 
     async def _try(self, page: _Page) -> None:
         try:
@@ -68,7 +70,7 @@ class Pagers:
         if done:
             self._db.run("DELETE FROM pages WHERE id = ?", page.id)
         else:
-            delay = timedelta(seconds=min(POLL_SECONDS * (page.attempts + 1), MAX_RETRY_DELAY))
+            delay = timedelta(seconds=min(RETRY_SECONDS * (page.attempts + 1), MAX_RETRY_DELAY))
             self._db.update("pages", page.id, attempts=page.attempts + 1, due_at=self._clock.now() + delay)
 
 
