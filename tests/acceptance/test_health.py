@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from nanoclaw.alerts import spending
 from nanoclaw.commands.checks import scripts, tasks, upkeep
 from nanoclaw.gateway.vault import Vault
 from nanoclaw.host.presence import Presence
@@ -232,3 +233,11 @@ def test_a_late_task_and_undeliverable_replies_show_while_a_host_runs(site):
     site.clock.advance(days=366)
     with Presence(site.install.home).hold():
         expect(site, task="degraded", chat="broken")
+
+
+@pytest.mark.parametrize(("first_day", "red"), [("2027-01-07", False), ("2027-01-02", False), ("2027-01-01", True)])
+def test_a_new_install_has_no_usual_spend_to_be_red_against(site, first_day, red):
+    site.book(first_day, 0.001)
+    site.book("2027-01-08", 2)
+    report = spending.report(site.db, site.clock.now())
+    assert (report.red, "7-day mean" in report.text) == (red, red)

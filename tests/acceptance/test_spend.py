@@ -121,7 +121,7 @@ def test_the_history_scan_does_not_count_against_the_cache(site):
 
 def test_the_report_comes_at_eight_local_time_and_a_red_one_reaches_the_admins(site):
     site.install.configure(timezone="Europe/Berlin")
-    site.book("2027-01-08", 1)
+    site.book("2027-01-02", 1)
     site.book("2027-01-09", 3)
     site.start().clock.advance(hours=20, minutes=55)
     assert "Spend on 2027-01-09: $3.00" in site.post_with("twice the mean")

@@ -12,6 +12,7 @@ from nanoclaw.store.budgets import Period
 from nanoclaw.store.database import Database
 from nanoclaw.store.spend import By, Share, Usage
 
+WEEK = 7
 LOW_HIT_RATE = 0.8
 ENOUGH_CALLS, ENOUGH_TOKENS = 50, 1_000_000  # Of one model in a day. With less, cold starts are most of the traffic.
 ENOUGH_USD = 1  # Twice a few cents is no news.
@@ -34,7 +35,7 @@ class Report:
 
 def trailing_mean(days: Mapping[date, float], day: date) -> float | None:
     """Of the seven days before `day`, or as many as have passed since the first call."""
-    count = min(7, (day - min(days, default=day)).days)
+    count = min(WEEK, (day - min(days, default=day)).days)
     return sum(days.get(day - timedelta(days=n + 1), 0) for n in range(count)) / count if count > 0 else None
 
 
@@ -52,7 +53,9 @@ def report(db: Database, local_now: datetime) -> Report | None:
     if not (models := spend.shares(db, By.MODEL, day, day)):
         return None
     days = spend.usd_by_day(db)
-    mean, ahead = trailing_mean(days, day), outlook(days, local_now.date())
+    ahead = outlook(days, local_now.date())
+    # An install's first days, the very first perhaps only its set-up, say nothing of what is usual.
+    mean = trailing_mean(days, day) if (day - min(days)).days >= WEEK else None
     cacheable = spend.shares(db, By.MODEL, day, day, but_task=backlog.TASK)  # The scan reads no text twice.
     flags = [*_low_hits(cacheable, local_now), *_doubled(days[day], mean), *_fast_pace(db, day)]
     before = "" if mean is None else f", against a 7-day mean of ${mean:,.2f}"
