@@ -2,11 +2,14 @@
 
 from contextlib import closing
 
+import pytest
+
 from nanoclaw.clock import Clock
 from nanoclaw.host.dispatch.errands import result_of, start_job
-from nanoclaw.store import agents, chats, users
+from nanoclaw.store import agents, chats, requests, users
 from nanoclaw.store.database import Database
 from nanoclaw.store.messages import Place
+from nanoclaw.store.requests import Outcome
 from tests.cast import Cast, ask, bash, relay
 from tests.fakes.movable_clock import MovableClock
 from tests.fakes.vendor import Hold
@@ -64,12 +67,33 @@ def test_a_job_ends_when_cancelled_or_when_its_time_is_up(install, host, vendor)
     def notices():
         return [text for (text,) in install.query("SELECT text FROM messages WHERE text LIKE 'Job %'")]
 
-    clock.advance(hours=1)  # No further: a minute later the turn's own deadline passes too, and may be noticed first.
+    clock.advance(minutes=90)
     assert until(notices) == [f"Job {second}: The job was stopped: its time was up"]
     api.command("jobs cancel", id=first)
     assert until(lambda: notices()[1:]) == [f"Job {first}: The job was stopped: cancelled by operator"]
     until(lambda: not install.query("SELECT id FROM sessions WHERE live"))
     assert [job["status"] for job in api.command("jobs list")] == ["stopped"] * 2
+
+
+@pytest.mark.parametrize("state", ["past its turn's deadline", "with news waiting", "between turns"])
+def test_a_jobs_time_limit_gives_one_notice(install, host, vendor, state):
+    api = host.start(clock := MovableClock())
+    api.command("dispatch set", hours=1)  # Less than a job gets unasked.
+    hold = Hold("never")
+    with_job(vendor, [], [bash("ncl groups create --name more"), "Asked." if state == "between turns" else hold])
+    job = api.command("jobs start", prompt="Hire")["id"]
+    until(lambda: hold.reached.is_set() or install.query("SELECT 1 FROM requests WHERE result = 'Asked.'"))
+    if state == "with news waiting":
+        with closing(Database(install.home.database)) as db:
+            requests.tell_agent(db, clock.now(), job, requests.all_in(db, job)[0].answer_place, "News.", None)
+    elif state == "past its turn's deadline":
+        with closing(Database(install.home.database)) as db, db.transaction():
+            db.run("UPDATE requests SET fault = 'deadline' WHERE session_id = ?", job)
+            requests.end(db, clock.now(), requests.all_in(db, job), Outcome.FAILED, "It did not finish.")
+    clock.advance(minutes=90)
+    until(lambda: install.query("SELECT 1 FROM errands WHERE done"))
+    notices = install.query("SELECT text FROM messages WHERE text LIKE 'Job %'")
+    assert notices == [(f"Job {job}: The job was stopped: its time was up",)]
 
 
 def test_a_job_is_seen_only_from_its_chat_and_cancelled_only_by_its_person_or_an_admin(host, platform, vendor):

@@ -105,6 +105,10 @@ def of_origin(db: Database, origin_id: MessageId) -> list[Errand]:
     return db.all(Errand, f"{_SELECT} WHERE origin_id = ? ORDER BY errands.id", origin_id)
 
 
+def any_open(db: Database) -> bool:
+    return bool(db.value("SELECT 1 FROM errands WHERE NOT done LIMIT 1"))
+
+
 def open_ones(db: Database, asker_id: SessionId | None = None) -> list[Errand]:
     query = f"{_SELECT} WHERE NOT done AND (?1 IS NULL OR asker_id = ?1) ORDER BY +errands.id"
     return db.all(Errand, query, asker_id)

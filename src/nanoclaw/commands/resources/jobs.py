@@ -13,6 +13,7 @@ from nanoclaw.store.errands import Errand, Kind
 from nanoclaw.store.messages import Place, Role
 from nanoclaw.store.requests import Outcome
 
+USUAL_HOURS = 4
 LISTED = 50
 MAX_REPORT = 500
 REPORT_EVERY = timedelta(minutes=30)
@@ -38,11 +39,13 @@ def start(
     call: Call,
     *,
     prompt: Annotated[str, "all that the job needs to know"],
-    hours: Annotated[float, "after which it is stopped; 4 if left out"] = 4,
+    hours: Annotated[float | None, "after which it is stopped; 4 if left out"] = None,
     group: Group = None,
 ) -> dict[str, object]:
     """Start a background job. Its result is posted to this chat; from the host, to the owner's."""
     agent, text = call.agent(group), call.vault.redact(prompt)
+    if hours is None:
+        hours = min(USUAL_HOURS, errands.limits(call.db).hours)
     if scene := call.caller.scene:
         # A run or another errand has no say in the chat, and gets the result itself.
         order = Order(Kind.JOB, agent, text, posts=not (scene.errand or scene.session.task), hours=hours)

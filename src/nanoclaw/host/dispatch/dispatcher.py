@@ -15,7 +15,7 @@ from nanoclaw.gateway.vault import Vault
 from nanoclaw.home import Home
 from nanoclaw.host.attachments import offer_files
 from nanoclaw.host.dispatch import limits
-from nanoclaw.host.dispatch.errands import Order, answer_to, mark_heard, requests_of, start_for
+from nanoclaw.host.dispatch.errands import TIME_UP, Order, answer_to, mark_heard, requests_of, start_for
 from nanoclaw.host.dispatch.words import prompt
 from nanoclaw.host.turn import Turn
 from nanoclaw.protocol.dispatch import ASK_TOOL, AskCall, AskResult
@@ -80,8 +80,10 @@ class Dispatcher:
         return request
 
     def look(self) -> None:
-        for wake in (*self._waiting, self._wake):
+        for wake in self._waiting:
             wake.set()
+        if errands.any_open(self._db):
+            self._wake.set()
 
     async def run(self) -> None:
         """It polls while an errand is open, since time passes, and model calls go through the proxy, unannounced."""
@@ -127,14 +129,16 @@ class Dispatcher:
     def _advance(self, errand: Errand) -> None:
         now = self._clock.now()
         if errand.until and errand.until <= now and _is_waiting(self._db, errand):
-            sessions.close(self._db, errand.id, now, "its time was up")
-            self._changed()
-        for request in requests_of(self._db, errand):
+            self._end_at_limit(errand)
+        own = requests_of(self._db, errand)
+        stops = [each for each in own if each.outcome is Outcome.STOPPED]
+        for request in own:
             if request.id > errand.heard:
                 if request.outcome is None or self._may_be_fetched(errand, request):
                     return
                 with self._db.transaction():
-                    self._pass_on(errand, request)
+                    if request not in stops[1:]:  # One stop ends all that waits, and is news only once.
+                        self._pass_on(errand, request)
                     mark_heard(self._db, errand, request)
                 self._changed()
         if not _is_waiting(self._db, errand):
@@ -142,6 +146,15 @@ class Dispatcher:
                 self._db.update("errands", errand.id, done=True, memory="")
                 self._db.update("sessions", errand.id, closed_at=now)
             self._changed()
+
+    def _end_at_limit(self, job: Errand) -> None:
+        now, last, session = self._clock.now(), requests_of(self._db, job)[-1], sessions.get(self._db, job.id)
+        with self._db.transaction():
+            sessions.close(self._db, job.id, now, TIME_UP)
+            if job.posts and last.outcome is Outcome.ANSWERED and session and not session.closed_at:
+                # It was between turns, waiting for an answer, so no request of its own ends with the news.
+                outbox.notify(self._db, now, last.answer_place, f"Job {job.id}: The job was stopped: {TIME_UP}")
+        self._changed()
 
     def _may_be_fetched(self, errand: Errand, request: Request) -> bool:
         """As long as the asker is at work on the same message, restarts included, it may call for the answer."""

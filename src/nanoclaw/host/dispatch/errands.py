@@ -1,6 +1,6 @@
 """Starting an errand, and learning what came of it. All of it is in the store, so any process can do it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from hashlib import sha256
 
@@ -16,6 +16,9 @@ from nanoclaw.store.errands import Errand, Kind
 from nanoclaw.store.ids import UserId
 from nanoclaw.store.messages import Message, Place, Role, StoredFile
 from nanoclaw.store.requests import Outcome, Request
+
+TIME_UP = "its time was up"
+_HOW = {Outcome.FAILED: "failed", Outcome.STOPPED: "was stopped", Outcome.IGNORED: "was dropped", None: "is open"}
 
 
 @dataclass(frozen=True)
@@ -92,7 +95,12 @@ def result_of(db: Database, errand_id: int) -> Answer | None:
 
 def requests_of(db: Database, errand: Errand) -> list[Request]:
     """The one that it began with, and the events that followed, such as the answer to an approval."""
-    return requests.all_in(db, errand.id) or [requests.get(db, errand.request_id)]
+    found = requests.all_in(db, errand.id) or [requests.get(db, errand.request_id)]
+    # A job's turn has the job's limit for a deadline, so it is the same ending whichever is noticed first.
+    return [
+        replace(each, outcome=Outcome.STOPPED, reason=TIME_UP) if errand.until and each.fault == "deadline" else each
+        for each in found
+    ]
 
 
 def answer_to(db: Database, errand: Errand, request: Request) -> Answer:
@@ -100,9 +108,6 @@ def answer_to(db: Database, errand: Errand, request: Request) -> Answer:
     ok = request.outcome in (Outcome.ANSWERED, Outcome.NOTHING_TO_SAY)
     ending = request.result if ok else f"The {errand.kind} {_HOW[request.outcome]}: {request.reason}"
     return Answer(ok, "\n\n".join(filter(None, dict.fromkeys([*(each.text for each in sent), ending]))), sent)
-
-
-_HOW = {Outcome.FAILED: "failed", Outcome.STOPPED: "was stopped", Outcome.IGNORED: "was dropped", None: "is open"}
 
 
 def mark_heard(db: Database, errand: Errand, request: Request) -> None:
