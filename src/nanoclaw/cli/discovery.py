@@ -2,11 +2,12 @@
 
 import json
 import os
+import re
 import urllib.request
 from collections.abc import Mapping
 from dataclasses import dataclass
+from http.client import HTTPException
 from typing import Any
-from urllib.parse import urlsplit
 
 from nanoclaw.errors import InvalidError
 from nanoclaw.gateway.harnesses.programs import CLAUDE, PROGRAMS, Program
@@ -16,6 +17,7 @@ from nanoclaw.settings import parse_zone
 HOSTED = {program.vendor: program.default_model for program in PROGRAMS.values()}
 CLAUDE_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 OLLAMA_PORT = 11434
+_EVERY_INTERFACE = re.compile(r"^(?:0\.0\.0\.0|\[::\])?(?=:\d|$)")
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,12 @@ def find_models(environment: Mapping[str, str]) -> list[Offer]:
 
 
 def ollama_url(environment: Mapping[str, str]) -> str:
-    """OLLAMA_HOST is a host, a host and port, or a whole address."""
-    host = (environment.get("OLLAMA_HOST") or "127.0.0.1").strip().rstrip("/").replace("0.0.0.0", "127.0.0.1")
-    if "://" in host:
-        return host
-    return (
-        f"http://{host}" if ":" in urlsplit(f"//{host}").netloc.rpartition("]")[2] else f"http://{host}:{OLLAMA_PORT}"
-    )
+    """OLLAMA_HOST is a host, a port after a colon, both, or a whole address."""
+    scheme, _, address = environment.get("OLLAMA_HOST", "").strip().rstrip("/").rpartition("://")
+    address = _EVERY_INTERFACE.sub("127.0.0.1", address, count=1)
+    if not (scheme or re.search(r":\d+$", address)):
+        address += f":{OLLAMA_PORT}"
+    return f"{scheme or 'http'}://{address}"
 
 
 def _ollama_models(url: str) -> list[Offer]:
@@ -57,7 +58,7 @@ def _ollama_models(url: str) -> list[Offer]:
     try:
         names = [model["name"] for model in ask("/api/tags")["models"]]
         able = [name for name in names if "tools" in ask("/api/show", {"model": name}).get("capabilities", ["tools"])]
-    except (OSError, ValueError, LookupError, TypeError):
+    except (OSError, HTTPException, ValueError, LookupError, TypeError, AttributeError):  # It is no Ollama.
         return []
     return [Offer(f"ollama:{name}", "on your Ollama", f"{url}/v1") for name in able]
 

@@ -15,6 +15,7 @@ from nanoclaw.host.presence import Presence
 from nanoclaw.store import audit
 
 _NESTED = {dict, list, tuple}
+_BAD_PATH = ("Could not determine home directory", "Symlink loop")  # pathlib has no error class for these.
 
 
 class ProblemsFoundError(UserError):
@@ -60,6 +61,10 @@ def dispatch(command: Command, call: Call, given: Mapping[str, object]) -> Reply
         reply = Reply(error=UsageError("A number or a time is too large."))
     except OSError as error:
         reply = Reply(error=UserError(f"{error.filename or command.name}: {error.strerror or error}"))
+    except RuntimeError as error:
+        if not str(error).startswith(_BAD_PATH):
+            raise
+        reply = Reply(error=UsageError(f"A path leads nowhere, by its ~NAME or by its links: {error}"))
     with suppress(UserError):  # `ncl doctor` must work on a home whose store is missing or full.
         outcome = f"{reply.error.code}: {reply.error}" if reply.error else "succeeded"
         detail = call.vault.redact(describe(command, given))
@@ -96,6 +101,9 @@ def _typed(command: Command, given: Mapping[str, object]) -> dict[str, object]:
             msgspec.json.encode(value)  # Arguments that are not UTF-8 reach Python as lone surrogates.
         except (msgspec.ValidationError, UnicodeEncodeError) as error:
             raise UsageError(f"{name}: {error}") from None
+        texts = value if isinstance(value, list) else [value]
+        if not arguments[name].stdin and any(isinstance(text, str) and "\0" in text for text in texts):
+            raise UsageError(f"{name}: it holds a NUL character, which no argument may.")
     return typed
 
 
