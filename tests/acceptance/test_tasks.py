@@ -150,6 +150,14 @@ def test_the_listing_drops_cancelled_tasks_at_once_and_completed_ones_after_a_da
     assert len(tasks("list", "--all")) == 3
 
 
+def test_a_cancelled_task_is_not_run_until_it_is_resumed(tasks):
+    tasks("create", name="t", prompt="p", script=QUIET, recurrence="@daily")
+    tasks("cancel", "t")
+    assert "ncl tasks resume" in tasks.refusal("run", "t")
+    tasks("resume", "t")
+    assert tasks("run", "t")["status"] == "pending"
+
+
 def test_bad_input_is_refused_naming_the_field(tasks):
     for flags, said in [
         ({"recurrence": "0 25 * * *"}, "recurrence: '0 25 * * *' is not a cron line. Bad hour"),

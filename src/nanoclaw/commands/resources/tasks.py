@@ -162,7 +162,9 @@ def resume(call: Call, id: Id, *, group: Group = None) -> View:
 @command("tasks run", Access.ANYONE)
 def run(call: Call, id: Id, *, group: Group = None) -> View:
     """Run a task as soon as the host can, paused or not, besides its schedule."""
-    return _summary(_change(call, "run", _runnable(call, id, group), lambda task: replace(task, wanted_at=call.now)))
+    if (task := _runnable(call, id, group)).status is Status.CANCELLED:
+        raise RefusedError(f"{task.series_id} is cancelled. Take it up again first, with `ncl tasks resume`.")
+    return _summary(_change(call, "run", task, lambda task: replace(task, wanted_at=call.now)))
 
 
 @command("tasks cancel", Access.ANYONE)
@@ -254,9 +256,9 @@ def _flags(draft: TaskDraft) -> View:
 
 def _change(call: Call, verb: str, task: Task, change: Callable[[Task], Task], flags: View | None = None) -> Task:
     def changed(task: Task) -> Task:
-        return (
-            change(task) if verb in ("pause", "cancel") else rights.changed_by(call.db, call.caller, task, change(task))
-        )
+        if verb in ("pause", "cancel"):  # Stopping a template's task does not claim it.
+            return change(task)
+        return rights.changed_by(call.db, call.caller, task, change(task))
 
     _vet(call, verb, {"id": task.series_id, **(flags or {})}, task, changed(task))
     with call.db.transaction():
