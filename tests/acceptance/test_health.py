@@ -10,7 +10,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from nanoclaw.alerts import spending
-from nanoclaw.commands.checks import scripts, tasks, upkeep
+from nanoclaw.commands.checks import recall, scripts, tasks
 from nanoclaw.gateway.vault import Vault
 from nanoclaw.host.presence import Presence
 from nanoclaw.store import alerts, audit, messages, outbox
@@ -110,7 +110,7 @@ def test_what_needs_a_look_is_degraded_and_fails_neither_health_nor_doctor(site,
             audit.record(db, site.clock.now(), audit.Actor(), "request", "GET", "failed: no route")
         for _ in range(200):
             messages.add(db, now, messages.Place(1), messages.Role.USER, "words")
-    monkeypatch.setattr(upkeep, "SLOW_SEARCH_SECONDS", 0)
+    monkeypatch.setattr(recall, "SLOW_SEARCH_SECONDS", 0)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=500 * 2**20))
     checks = "task source backlog permissions last_backup model budget gateway index search disk watchers memory"
     expect(site, **dict.fromkeys(checks.split(), "degraded"))

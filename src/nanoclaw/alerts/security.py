@@ -55,9 +55,8 @@ def _refusals(db: Database, now: datetime) -> Iterator[Draft]:
 
 def _surges(db: Database, now: datetime) -> Iterator[Draft]:
     hour_ago = now - timedelta(hours=1)
-    busy = (
-        f"SELECT agent, count(*) FROM audit WHERE time > ? AND {_ACTS} AND agent != '' GROUP BY 1 HAVING count(*) > ?"
-    )
+    busy = f"""SELECT agent, count(*) FROM audit WHERE time > ? AND {_ACTS} AND agent != ''
+               GROUP BY 1 HAVING count(*) > ?"""
     hours = f"""SELECT count(*) FROM audit WHERE time BETWEEN ? AND ? AND {_ACTS} AND agent = ?
                 GROUP BY substr(time, 1, 13) ORDER BY 1 DESC LIMIT 1"""
     for agent, count in db.run(busy, hour_ago, BUSY_HOUR).fetchall():

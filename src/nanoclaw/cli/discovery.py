@@ -4,14 +4,14 @@ import json
 import os
 import re
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from http.client import HTTPException
 from typing import Any
 
 from nanoclaw.errors import InvalidError
 from nanoclaw.gateway.harnesses.programs import CLAUDE, PROGRAMS, Program
-from nanoclaw.gateway.models.names import key_variable
+from nanoclaw.gateway.models.names import LOCAL, key_variable
 from nanoclaw.settings import parse_zone
 
 HOSTED = {program.vendor: program.default_model for program in PROGRAMS.values()}
@@ -37,6 +37,18 @@ def find_models(environment: Mapping[str, str]) -> list[Offer]:
     if environment.get(CLAUDE_TOKEN):
         hosted.append(Offer(CLAUDE.default_model, f"in Claude Code, with the token in {CLAUDE_TOKEN}", program=CLAUDE))
     return [*hosted, *_ollama_models(ollama_url(environment))]
+
+
+def other_models(found: Sequence[Offer]) -> Iterator[Offer]:
+    """Those that need a download, a key or a log-in."""
+    yield Offer(LOCAL, "a small model that runs on this machine; a download of several GB")
+    for name in HOSTED.values():
+        if not any(offer.model == name and not offer.program for offer in found):
+            yield Offer(name, "asks for a key")
+    for program in PROGRAMS.values():
+        if not any(offer.program is program for offer in found):
+            why = f"in {program.title}, on your {program.plan}; logs you in"
+            yield Offer(program.default_model, why, program=program)
 
 
 def ollama_url(environment: Mapping[str, str]) -> str:

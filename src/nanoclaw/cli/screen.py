@@ -16,6 +16,7 @@ from rich.text import Text
 
 from nanoclaw.cli.client import Client, Event
 from nanoclaw.errors import UserError
+from nanoclaw.host.cancelling import cancel
 from nanoclaw.host.chat_commands import ChatCommand
 from nanoclaw.text import inert
 
@@ -51,9 +52,7 @@ class Screen:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            await asyncio.gather(*map(cancel, tasks))
 
     async def _read(self) -> None:
         while True:

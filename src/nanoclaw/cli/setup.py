@@ -6,14 +6,14 @@ from contextlib import aclosing
 
 from nanoclaw.agents.lifecycle import create_agent
 from nanoclaw.cli.client import Client, Exchange
-from nanoclaw.cli.discovery import CLAUDE_TOKEN, HOSTED, Offer, find_models, local_zone, ollama_url
+from nanoclaw.cli.discovery import CLAUDE_TOKEN, Offer, find_models, local_zone, ollama_url, other_models
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.founding import found_home
 from nanoclaw.commands.terminal import ask, ask_secret, say
 from nanoclaw.errors import InvalidError, UsageError, UserError
 from nanoclaw.gateway.embedded.prepare import GOOD_FOR
 from nanoclaw.gateway.harnesses import login
-from nanoclaw.gateway.harnesses.programs import CLAUDE, PROGRAMS, Program
+from nanoclaw.gateway.harnesses.programs import CLAUDE, Program
 from nanoclaw.gateway.models.choice import make_ready, model_settings, store_key
 from nanoclaw.gateway.models.names import LOCAL, check_name, is_small, key_name, key_variable, vendor_of
 from nanoclaw.sandbox.drivers import choose_driver
@@ -75,17 +75,7 @@ class Setup:
 
     def _choose_model(self) -> Offer:
         found = find_models(os.environ)
-        offers = [*found, Offer(LOCAL, "a small model that runs on this machine; a download of several GB")]
-        offers += [
-            Offer(name, "asks for a key")
-            for name in HOSTED.values()
-            if all(name != o.model or o.program for o in found)
-        ]
-        offers += [
-            Offer(program.default_model, f"in {program.title}, on your {program.plan}; logs you in", program=program)
-            for program in PROGRAMS.values()
-            if all(program is not o.program for o in found)
-        ]
+        offers = [*found, *other_models(found)]
         if not found:
             say("Found no Anthropic or OpenAI key, and no Ollama with a model that calls tools.")
         if not self._interactive:

@@ -156,9 +156,8 @@ def next_wake(db: Database, after: datetime | None = None) -> datetime | None:
 
 def due(db: Database, now: datetime, sandboxes: int) -> list[str]:
     """Oldest first: all that need no sandbox, then as many others as there are sandboxes for."""
-    query = (
-        "SELECT series_id FROM tasks WHERE wake_at <= ? AND (text != '' AND script = '') = ? ORDER BY wake_at LIMIT ?"
-    )
+    query = """SELECT series_id FROM tasks WHERE wake_at <= ? AND (text != '' AND script = '') = ?
+               ORDER BY wake_at LIMIT ?"""
     return [row[0] for plain, limit in ((True, -1), (False, sandboxes)) for row in db.run(query, now, plain, limit)]
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from nanoclaw.channels import kinds
+from nanoclaw.channels.local import HTTP, TERMINAL
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.checks import Check, Finding
 from nanoclaw.host.presence import Presence
@@ -9,13 +11,12 @@ from nanoclaw.store import channels, outbox
 
 
 def _channels(call: Call) -> Iterator[Finding]:
-    from nanoclaw.channels import kinds
-
     added = channels.every(call.db)
-    for each in [] if Presence(call.home).held() else added:
-        kinds.load(each.kind)
-        yield Finding(f"channel {each.name}", True, "installed; it connects when the host starts")
-    known = {"http", "terminal", *(each.name for each in added)}
+    if not Presence(call.home).held():
+        for each in added:
+            kinds.load(each.kind)
+            yield Finding(f"channel {each.name}", True, "installed; it connects when the host starts")
+    known = {HTTP, TERMINAL, *(each.name for each in added)}
     for name in sorted({channel for _, channel in outbox.waiting_chats(call.db)} - known):
         yield Finding(f"channel {name}", True, "removed; messages for its chats wait until it is added again")
 

@@ -1,7 +1,6 @@
 """What every installation stands on."""
 
 import shutil
-import ssl
 from collections.abc import Iterator
 from datetime import timedelta
 
@@ -13,7 +12,6 @@ from nanoclaw.store import agents, channel_health, chats, outbox, requests, sess
 
 LOW_DISK_BYTES = 200 * 1024 * 1024
 TIGHT_DISK_BYTES = 1024 * 1024 * 1024
-RECENT_REQUESTS = 20
 
 
 def _settings(call: Call) -> Iterator[Finding]:
@@ -61,21 +59,6 @@ def _agents(call: Call) -> Iterator[Finding]:
         yield from problems or [Finding(f"agent {agent.name}", True, str(folder.root))]
 
 
-def _gateway(call: Call) -> Iterator[Finding]:
-    authority = call.home.data / "ca.key"
-    try:
-        if authority.exists():
-            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(authority)
-    except ssl.SSLError:
-        raise UserError(f"{authority} is damaged. Delete it and restart the host, which makes a new one.") from None
-    query = """SELECT count(*), total(outcome LIKE '%failed: %') FROM (
-                   SELECT outcome FROM audit WHERE time > ? AND kind = 'request' ORDER BY time DESC LIMIT ?)"""
-    made, failed = call.db.run(query, call.now - timedelta(days=1), RECENT_REQUESTS).fetchone()
-    many = failed > 2 and 2 * failed >= made
-    remedy = ". Check the network, and see `ncl audit list --kind request`." if many else ""
-    yield Finding("gateway", True, f"{failed:.0f} of its last {made} requests failed{remedy}", degraded=many)
-
-
 def _host(call: Call) -> Iterator[Finding]:
     host = Presence(call.home).find()
     yield Finding("host", True, host.url if host else "not running; `ncl serve` or `ncl chat` starts it")
@@ -85,14 +68,15 @@ def _host(call: Call) -> Iterator[Finding]:
 
 
 def _backlog(call: Call) -> Iterator[Finding]:
+    running, parcels = Presence(call.home).find(), outbox.waiting(call.db)
     for session in sessions.open_ones(call.db):
-        if session.blocked and Presence(call.home).find():
+        if session.blocked and running:
             yield Finding(f"chat {session.scope}", False, session.blocked)
-    for parcel in outbox.waiting(call.db):
+    for parcel in parcels:
         if parcel.attempts > 2:
             label = chats.get(call.db, parcel.chat_id).label
             yield Finding(f"chat {label}", False, f"Replies cannot be delivered: {parcel.error}. Check that channel.")
-    waiting = f"{requests.count_open(call.db)} to answer, {len(outbox.waiting(call.db))} to deliver"
+    waiting = f"{requests.count_open(call.db)} to answer, {len(parcels)} to deliver"
     late = call.db.value(
         """SELECT 1 FROM messages WHERE created_at < ? AND id IN (
                SELECT message_id FROM requests WHERE outcome IS NULL UNION SELECT id FROM outbox WHERE NOT refused)""",
@@ -102,4 +86,4 @@ def _backlog(call: Call) -> Iterator[Finding]:
     yield Finding("backlog", True, waiting + remedy, degraded=bool(late))
 
 
-CHECKS: tuple[Check, ...] = (_settings, _database, _vault, _permissions, _disk, _agents, _gateway, _host, _backlog)
+CHECKS: tuple[Check, ...] = (_settings, _database, _vault, _permissions, _disk, _agents, _host, _backlog)

@@ -1,6 +1,8 @@
-"""Every secret has a value, and search has what it needs."""
+"""Every secret has a value, search has what it needs, and requests get through."""
 
+import ssl
 from collections.abc import Iterator
+from datetime import timedelta
 
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.checks import Check, Finding
@@ -9,6 +11,8 @@ from nanoclaw.gateway.proxy.policy import Policy
 from nanoclaw.gateway.proxy.search import endpoint
 from nanoclaw.protocol.network import SEARCH_KEY
 from nanoclaw.store import agents, network
+
+RECENT_REQUESTS = 20
 
 
 def _secrets(call: Call) -> Iterator[Finding]:
@@ -33,4 +37,19 @@ def _search(call: Call) -> Iterator[Finding]:
             yield Finding("search", False, f"No agent has its key. Run `ncl secrets set {SEARCH_KEY} --host {site}`.")
 
 
-CHECKS: tuple[Check, ...] = (_secrets, _search)
+def _gateway(call: Call) -> Iterator[Finding]:
+    authority = call.home.data / "ca.key"
+    try:
+        if authority.exists():
+            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(authority)
+    except ssl.SSLError:
+        raise UserError(f"{authority} is damaged. Delete it and restart the host, which makes a new one.") from None
+    query = """SELECT count(*), total(outcome LIKE '%failed: %') FROM (
+                   SELECT outcome FROM audit WHERE time > ? AND kind = 'request' ORDER BY time DESC LIMIT ?)"""
+    made, failed = call.db.run(query, call.now - timedelta(days=1), RECENT_REQUESTS).fetchone()
+    many = failed > 2 and 2 * failed >= made
+    remedy = ". Check the network, and see `ncl audit list --kind request`." if many else ""
+    yield Finding("gateway", True, f"{failed:.0f} of its last {made} requests failed{remedy}", degraded=many)
+
+
+CHECKS: tuple[Check, ...] = (_secrets, _search, _gateway)

@@ -1,14 +1,15 @@
-"""Notes that an agent does not get to read."""
+"""Notes that an agent does not get to read, and how much of its prompt the others fill."""
 
 from collections.abc import Iterator
 
 from nanoclaw.agents.memory import folders
-from nanoclaw.agents.memory.section import budget_for, listing
+from nanoclaw.agents.memory.section import budget_for, listing, standing_memory
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.checks import Check, Finding
 from nanoclaw.store import agents, users
 
 MAX_NAMED = 10
+NEARLY_FULL = 0.9
 
 
 def _memory(call: Call) -> Iterator[Finding]:
@@ -35,4 +36,13 @@ def _memory(call: Call) -> Iterator[Finding]:
                 break
 
 
-CHECKS: tuple[Check, ...] = (_memory,)
+def _memory_share(call: Call) -> Iterator[Finding]:
+    for agent in agents.every(call.db):
+        budget = budget_for(agent.model or call.settings.model, call.settings)
+        share = len(standing_memory(call.home, agent.name, budget).encode()) / budget
+        remedy = ". Merge or forget notes: `ncl memory list` shows them." if share > NEARLY_FULL else ""
+        detail = f"{share:.0%} of its {budget // 1024} KB of the prompt{remedy}"
+        yield Finding(f"memory of {agent.name}", True, detail, degraded=bool(remedy))
+
+
+CHECKS: tuple[Check, ...] = (_memory, _memory_share)

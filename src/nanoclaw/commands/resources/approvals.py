@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from nanoclaw.commands import registry
 from nanoclaw.commands.call import Call, HeldError
 from nanoclaw.commands.declare import Access, command
-from nanoclaw.commands.dispatch import dispatch
+from nanoclaw.commands.dispatch import Reply, dispatch
 from nanoclaw.commands.render import layout
 from nanoclaw.errors import NotFoundError, RefusedError, UsageError, UserError
 from nanoclaw.host import external
@@ -52,21 +52,15 @@ def approve(
 ) -> str:
     """Say yes. A held command runs now, and a held message is sent."""
     with call.db.transaction():
-        approval = decide(
-            call.db, call.now, id, State.APPROVED, call.caller.actor.person, call.vault.redact(reason), scope
-        )
+        approval = _decide(call, id, State.APPROVED, reason, scope)
         if approval.kind is Kind.SEND:
             external.release(call.db, call.now, approval)
         if not (approval.kind is Kind.COMMAND and approvals.use(call.db, approval.id)):
             return approval.words
-    result = "It failed: that command no longer exists."
-    if held := registry.find(approval.payload["command"]):
-        asker = asker_of(call.db, approval)
-        with closing(Call(call.home, call.clock, asker, approved=True)) as again:
-            reply = dispatch(held, again, approval.payload["arguments"])
-        result = f"It failed: {reply.error}" if reply.error else f"It ran: {layout(reply.data)}"
+    reply = _run_held(call, approval)
+    result = f"It failed: {reply.error}" if reply.error else f"It ran: {layout(reply.data)}"
     call.db.update("approvals", approval.id, result=call.vault.redact(result))
-    if result.startswith("It failed"):
+    if reply.error:
         raise UserError(f"{approval.words}\n{result}")
     return f"{approval.words}\n{result}"
 
@@ -74,9 +68,18 @@ def approve(
 @command("approvals deny")
 def deny(call: Call, id: int, *, reason: Reason = "") -> str:
     """Say no."""
-    return decide(
-        call.db, call.now, id, State.DENIED, call.caller.actor.person, call.vault.redact(reason), Scope.ONCE
-    ).words
+    return _decide(call, id, State.DENIED, reason, Scope.ONCE).words
+
+
+def _decide(call: Call, approval_id: int, state: State, reason: str, scope: Scope) -> Approval:
+    return decide(call.db, call.now, approval_id, state, call.caller.actor.person, call.vault.redact(reason), scope)
+
+
+def _run_held(call: Call, approval: Approval) -> Reply:
+    if not (held := registry.find(approval.payload["command"])):
+        return Reply(error=NotFoundError("that command no longer exists."))
+    with closing(Call(call.home, call.clock, asker_of(call.db, approval), approved=True)) as again:
+        return dispatch(held, again, approval.payload["arguments"])
 
 
 @command("approvals ask", Access.ANYONE)

@@ -63,9 +63,8 @@ def start_for(db: Database, now: datetime, caller: Caller, order: Order) -> Erra
             raise RefusedError("The turn has ended.")
         lineage = errands.lineage(db, message_id)
         if not (limit := limits.reached(db, lineage)):
-            return _start(
-                db, now, order, caller.place, caller.scene.user.id if caller.scene.user else None, caller.actor
-            )
+            user = caller.scene.user
+            return _start(db, now, order, caller.place, user.id if user else None, caller.actor)
     raise RefusedError(f"{limits.announce(db, now, lineage[-1], limit)} Finish with what you have.")
 
 

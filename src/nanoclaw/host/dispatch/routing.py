@@ -8,6 +8,7 @@ from nanoclaw.agents.profile import DESCRIPTION, read_line
 from nanoclaw.clock import Clock
 from nanoclaw.gateway.models.service import ModelService
 from nanoclaw.home import Home
+from nanoclaw.host.cancelling import cancel
 from nanoclaw.host.dispatch.words import prompt
 from nanoclaw.host.framing import frame
 from nanoclaw.host.wiring import session_of
@@ -53,9 +54,7 @@ class Chooser:
 
     async def close(self) -> None:
         """The next host routes what is left."""
-        for task in self._running.values():
-            task.cancel()
-        await asyncio.gather(*self._running.values(), return_exceptions=True)
+        await asyncio.gather(*map(cancel, self._running.values()))
 
     async def _route(self, request: Request) -> None:
         try:

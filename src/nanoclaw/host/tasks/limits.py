@@ -40,9 +40,8 @@ def check_family(db: Database, task: Task, before: Task | None, zone: ZoneInfo, 
     """For what a run schedules: a task and all that its runs made share one day's limit."""
     if not (task.ungated and task.next_run and task.status is Status.PENDING):
         return
-    if before and (before.next_run, before.recurrence, before.ungated, before.status) == (
-        (task.next_run, task.recurrence, task.ungated, task.status)
-    ):
+    terms = attrgetter("next_run", "recurrence", "ungated", "status")
+    if before and terms(before) == terms(task):
         return
     day = max(task.next_run, now).astimezone(zone).date()
     family = [task, *(each for each in tasks.pending_in(db, task.family) if each.series_id != task.series_id)]

@@ -106,9 +106,8 @@ class Step:
             return self._fail(task, "destination", str(error))
         if not task.text:
             user = users.get(self._db, task.user_id)
-            return self._ask(
-                task, Kind.TASK, words.run_prompt(task, f"{user.name} ({user.role})" if user else "nobody")
-            )
+            person = f"{user.name} ({user.role})" if user else "nobody"
+            return self._ask(task, Kind.TASK, words.run_prompt(task, person))
         text, author = words.marked(task.text, task.late), agents.get(self._db, task.agent_id).name
         asker = Caller(Actor(author, task=task.series_id))
         if external.holds(self._db, self._now, asker, external.Post(place, author, text)):

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
-from pathlib import Path
 
+from nanoclaw.agents.prompting import prompts_beside
 from nanoclaw.alerts import audience, posts
 from nanoclaw.alerts.intake import WOKEN, Draft, send
 from nanoclaw.clock import Clock
@@ -25,7 +25,8 @@ log = logging.getLogger(__name__)
 
 LONGEST_WAIT = timedelta(minutes=1)
 DELIVERY_POLL = timedelta(seconds=1)
-PROMPT = Path(__file__).with_name("prompts") / "woken.md"
+
+prompt = prompts_beside(__file__)
 
 
 class Poster:
@@ -102,14 +103,14 @@ class Poster:
 
     def _post_and_wake(self, own: Sequence[Alert], rules: Sequence[Rule], now: datetime) -> None:
         """It gets a post of its own in the admin chat, so that it has a thread to itself."""
-        home, text = audience.for_reports(self._db) or audience.terminal(self._db), posts.post(own)
-        for chat_id in self._by_chat(own).keys() - {home.id}:
+        chat, text = audience.for_reports(self._db) or audience.terminal(self._db), posts.post(own)
+        for chat_id in self._by_chat(own).keys() - {chat.id}:
             outbox.notify(self._db, now, Place(chat_id), text)
-        notice = messages.add(self._db, now, Place(home.id), Role.NOTICE, text)
+        notice = messages.add(self._db, now, Place(chat.id), Role.NOTICE, text)
         outbox.add(self._db, notice)
         for agent_id in dict.fromkeys(rule.agent_id for rule in rules):
-            prompt = "\n\n".join(rule.prompt for rule in rules if rule.agent_id == agent_id)
-            words = PROMPT.read_text(encoding="utf-8").format(prompt=prompt, alerts=fenced(text))
+            orders = "\n\n".join(rule.prompt for rule in rules if rule.agent_id == agent_id)
+            words = prompt("woken").format(prompt=orders, alerts=fenced(text))
             self._db.insert("wakings", message_id=notice.id, agent_id=agent_id, text=words)
 
     def _start_turns(self, now: datetime) -> bool:
