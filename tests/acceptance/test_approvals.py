@@ -1,7 +1,15 @@
 """What needs a person's yes runs once after it, and never without it."""
 
+from contextlib import closing
+
 import pytest
 
+from nanoclaw.clock import Clock
+from nanoclaw.host.caller import caller_behind
+from nanoclaw.host.petitions import petition
+from nanoclaw.store import agents, chats, messages, requests, sessions
+from nanoclaw.store.approvals import Ask, Kind
+from nanoclaw.store.database import Database
 from tests.fakes.movable_clock import MovableClock
 from tests.fakes.vendor import Call
 from tests.install import until
@@ -68,6 +76,19 @@ def test_stop_withdraws_what_the_turn_asked_for(install, api, vendor):
     until(lambda: api.command("approvals list"))
     api.ask("/stop")
     assert api.command("approvals list") == []
+
+
+def test_a_withdrawal_is_recorded_for_the_agent_that_asked(install):
+    now = Clock().now()
+    with closing(Database(install.home.database)) as db:
+        place = messages.Place(chats.ensure(db, "http", "both", direct=True).id)
+        message = messages.add(db, now, place, messages.Role.USER, "@assistant @critic clean up")
+        for agent in (agents.first(db), agents.add(db, "critic", now)):
+            session = sessions.ensure(db, agent.id, "http:both", now)
+            requests.add(db, message.id, requests.Kind.MESSAGE, session.id)
+        petition(db, now, caller_behind(db, session.id, message.id), Ask(Kind.QUESTION, "a question", "Sure?", "x"))
+        sessions.stop(db, session.id, now, "/stop")
+    assert install.query("SELECT agent FROM audit WHERE outcome LIKE 'withdrawn%'") == [("critic",)]
 
 
 @pytest.mark.parametrize(("verb", "status"), [("approve", 0), ("deny", 1)])

@@ -139,7 +139,8 @@ def withdraw(db: Database, session_id: SessionId, now: datetime, reason: str, us
     for approval in unused:
         assert approval.message_id
         db.update("approvals", approval.id, state=State.WITHDRAWN, told=True)
-        actor = requests.actor_of(db, requests.of_message(db, approval.message_id)[0])
+        asked = requests.of_message(db, approval.message_id)  # A message may have gone to several agents.
+        actor = requests.actor_of(db, next((each for each in asked if each.session_id == session_id), asked[0]))
         audit.record(db, now, actor, "approval", f"{approval.id}: {approval.title}", f"withdrawn: {reason}")
     return len(unused)
 
