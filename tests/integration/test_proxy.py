@@ -355,4 +355,10 @@ async def test_a_login_is_refreshed_once_by_the_host_and_no_token_is_shown(rig, 
         rig.call.clock.advance(hours=1)
     assert [form.get("refresh_token") for form in forms] == [None, "refresh-token-1", "refresh-token-2"]
     assert "`ncl secrets login` again" in (await rig.fetch(plain.url))[1]
+
+    async def overloaded(_):
+        return web.json_response({"error": "temporarily_unavailable"}, status=503)
+
+    plain.routes["/token"] = overloaded
+    assert "Try again later" in (await rig.fetch(plain.url))[1]
     assert Vault(rig.call.home).redact("access-token-3 refresh-token-3 client-secret").split() == ["[redacted]"] * 3

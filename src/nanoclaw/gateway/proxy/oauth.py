@@ -54,8 +54,9 @@ async def obtain(vault: Vault, now: datetime, entry: str, login: Login, secret: 
         raise UserError(f"{login.token_url} gave no token ({type(error).__name__}). Try again later.") from None
     if not answer.access_token:
         cause = str(answer.error or response.status)[:200]
-        kind = UserError if response.status >= 500 or response.status == 429 else RefusedError
-        raise kind(f"{login.token_url} refused ({cause}). The operator must run `ncl secrets login` again.")
+        if response.status >= 500 or response.status == 429:
+            raise UserError(f"{login.token_url} gave no token ({cause}). Try again later.")
+        raise RefusedError(f"{login.token_url} refused ({cause}). The operator must run `ncl secrets login` again.")
     login = replace(login, expires_at=now + timedelta(seconds=answer.expires_in) if answer.expires_in else None)
     vault.update(
         {
