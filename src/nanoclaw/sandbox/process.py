@@ -70,11 +70,6 @@ class SandboxProcess:
         threading.Thread(target=self._run, args=(launch,), name="sandbox", daemon=True).start()
 
     @property
-    def pid(self) -> int:
-        assert self._child
-        return self._child.pid
-
-    @property
     def alive(self) -> bool:
         return not self._ended.is_set()
 

@@ -49,10 +49,6 @@ class Spec:
 
 class Sandbox(Protocol):
     @property
-    def pid(self) -> int:
-        """The process on the host under which the sandbox runs."""
-
-    @property
     def alive(self) -> bool: ...
 
     @property

@@ -52,10 +52,6 @@ class Container:
         self._life.add_done_callback(lambda _: self._news.set())
 
     @property
-    def pid(self) -> int:
-        return self._client.pid
-
-    @property
     def alive(self) -> bool:
         return not self._life.done()
 
