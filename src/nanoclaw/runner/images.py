@@ -1,6 +1,5 @@
 """Image files as parts of a message."""
 
-import binascii
 import re
 from pathlib import Path
 
@@ -30,6 +29,8 @@ def load_image(path: Path) -> Part | None:
     if len(data) > MAX_IMAGE_BYTES or max(_dimensions(media_type, data)) > MAX_SIDE:
         limits = f"{MAX_IMAGE_BYTES / 1e6} MB, {MAX_SIDE} pixels a side"
         return Part("text", f"[{path} is too large to show (at most {limits}). Make a smaller copy and read that.]")
+    import binascii  # Not at the start of every sandbox.
+
     return Part("image", binascii.b2a_base64(data, newline=False).decode(), media_type=media_type)
 
 

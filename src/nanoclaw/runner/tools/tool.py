@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from nanoclaw.protocol.model import Part, ToolSpec
 from nanoclaw.runner.turn import Turn
@@ -15,8 +15,8 @@ class ToolError(Exception):
     """The message goes to the model, and says what to do instead."""
 
 
-@dataclass(frozen=True)
-class Context:
+# Named tuples: each dataclass would add most of a millisecond to the start of every sandbox.
+class Context(NamedTuple):
     """`output_limit` is roughly how many bytes a result may have."""
 
     turn: Turn
@@ -27,14 +27,12 @@ class Context:
         return self.folder / (Path(name).expanduser() if name.startswith("~/") else name)
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(NamedTuple):
     text: str
     options: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(NamedTuple):
     """A `question` ends the turn."""
 
     text: str

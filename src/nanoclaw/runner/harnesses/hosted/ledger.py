@@ -1,7 +1,7 @@
 """Where a conversation stands. The program keeps the conversation itself."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from nanoclaw.protocol.mailbox import Extra, OutKind
@@ -25,14 +25,14 @@ class Ledger:
         """Raises ValueError if the file is damaged."""
         try:
             ledger = cls(**(saved := json.loads(path.read_bytes())))
-            if end := saved["ending"]:
-                extra = Extra(options=tuple(end["extra"]["options"]), fault=end["extra"]["fault"])
+            if end := saved.get("ending"):
+                extra = Extra(options=tuple(end["extra"].get("options", ())), fault=end["extra"].get("fault", ""))
                 ledger.ending = Ending(OutKind(end["kind"]), end["text"], end["through"], extra)
         except FileNotFoundError:
             return cls()
-        except (LookupError, TypeError) as error:
+        except (LookupError, TypeError, AttributeError) as error:
             raise ValueError(error) from None
         return ledger
 
     def save(self, path: Path) -> None:
-        replace_file(path, [to_json(asdict(self))])
+        replace_file(path, [to_json(self)])
