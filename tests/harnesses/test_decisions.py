@@ -15,8 +15,11 @@ from nanoclaw.gateway.harnesses.programs import CLAUDE, CODEX
 from nanoclaw.gateway.vault import Vault
 from nanoclaw.home import Home
 from nanoclaw.host.outfits.harness import CODEX_CAP, fitted
+from nanoclaw.protocol.mailbox import Extra, OutKind
 from nanoclaw.protocol.model import Fault
 from nanoclaw.protocol.vendor import fault_mark, find_fault
+from nanoclaw.runner.harnesses.hosted.ledger import Ledger
+from nanoclaw.runner.turn import Ending
 from nanoclaw.settings import Settings, VendorSettings
 from nanoclaw.store.spend import Usage
 from tests.fakes import vendor
@@ -36,6 +39,13 @@ def test_usage_is_read_however_the_answer_is_cut_up(api, size, streamed):
     for start in range(0, len(data), size):
         tally.feed(data[start : start + size])
     assert tally.usage == Usage(40, 7, 30)
+
+
+@pytest.mark.parametrize("extra", [None, Extra(), Extra(options=("yes", "no")), Extra(fault="rejected")])
+def test_a_restarted_runner_finds_the_ending_that_it_saved(tmp_path, extra):
+    ledger = Ledger("conversation", settled=[4], ending=extra and Ending(OutKind.END, "", 4, extra))
+    ledger.save(tmp_path / "ledger.json")
+    assert Ledger.load(tmp_path / "ledger.json") == ledger
 
 
 @QUICK

@@ -1,8 +1,10 @@
 """Image files as parts of a message."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
+from nanoclaw.protocol.mailbox import Inbound
 from nanoclaw.protocol.model import Part
 from nanoclaw.runner.files import open_regular
 
@@ -16,6 +18,16 @@ SIGNATURES = (
     ("image/gif", rb"GIF8[79]a"),
     ("image/webp", rb"(?s)RIFF....WEBP"),
 )
+
+
+def parts_of(row: Inbound) -> list[Part]:
+    """A message's prompt, and the images among its files."""
+    parts = [Part("text", row.prompt)]
+    for name in row.files:
+        with suppress(OSError):  # The prompt names the file, so the model can find out why it does not open.
+            if image := load_image(Path(name)):
+                parts.append(image)
+    return parts
 
 
 def load_image(path: Path) -> Part | None:

@@ -1,9 +1,13 @@
 """Which tools an agent is offered."""
 
+import json
 import os
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nanoclaw.protocol.dispatch import MAY_ASK, SEALED
 from nanoclaw.protocol.layout import Profile
+from nanoclaw.protocol.mcp import SERVERS_FILE
 from nanoclaw.protocol.network import SEARCH
 from nanoclaw.runner.tools.bash import BASH
 from nanoclaw.runner.tools.dispatch import ASK_AGENT
@@ -13,6 +17,27 @@ from nanoclaw.runner.tools.recall import RECALL
 from nanoclaw.runner.tools.tool import Tool
 from nanoclaw.runner.tools.web import WEB_FETCH, WEB_SEARCH
 
+if TYPE_CHECKING:
+    from nanoclaw.runner.mcp.servers import Servers
+
+
+class Supply:
+    """The runner connects to the agent's MCP servers itself, so their limits and records are those of any tool."""
+
+    def __init__(self, context: Path) -> None:
+        self._listing = context / SERVERS_FILE
+        self._servers: Servers | None = None
+
+    def offer(self, profile: Profile) -> tuple[list[Tool], str]:
+        """This turn's tools, and a note on those that are missing."""
+        entries = json.loads(self._listing.read_bytes())["mcpServers"] if self._listing.exists() else {}
+        if entries and not self._servers:
+            from nanoclaw.runner.mcp.servers import Patience, Servers
+
+            self._servers = Servers(Patience())
+        more, missing = self._servers.offer(entries) if self._servers else ([], "")
+        return [*tools_for(profile), *more], missing
+
 
 def tools_for(profile: Profile) -> tuple[Tool, ...]:
     if SEALED in os.environ:
@@ -20,14 +45,5 @@ def tools_for(profile: Profile) -> tuple[Tool, ...]:
     if profile.small_model:
         return BASH, SEND_MESSAGE
     web = (WEB_FETCH, WEB_SEARCH) if SEARCH in os.environ else (WEB_FETCH,)
-    return (
-        BASH,
-        READ,
-        WRITE,
-        EDIT,
-        SEND_MESSAGE,
-        ASK_USER,
-        RECALL,
-        *web,
-        *([ASK_AGENT] if MAY_ASK in os.environ else []),
-    )
+    colleagues = (ASK_AGENT,) if MAY_ASK in os.environ else ()
+    return BASH, READ, WRITE, EDIT, SEND_MESSAGE, ASK_USER, RECALL, *web, *colleagues

@@ -16,9 +16,9 @@ LINE_END = rb"(?:\r\n|(?<!\r)\n)"
 
 def read(context: Context, path: str, offset: int = 1, limit: int | None = None) -> Result:
     if image := load_image(context.path(path)):
-        return (
-            Result(f"{path}: image attached.", images=(image,)) if image.kind == "image" else Result(image.text, False)
-        )
+        if image.kind != "image":
+            return Result(image.text, ok=False)
+        return Result(f"{path}: image attached.", images=(image,))
     shown = bytearray()
     with open_regular(context.path(path)) as file:
         for count, line in enumerate(islice(_lines(file, context.output_limit), offset - 1, None)):

@@ -7,12 +7,11 @@ from nanoclaw.protocol import layout, vendor
 from nanoclaw.protocol.model import Fault, Part
 from nanoclaw.runner.harnesses.hosted.harness import Failure, Lost, Setup
 from nanoclaw.runner.harnesses.hosted.process import Ended, Json, Process
-from nanoclaw.runner.harnesses.hosted.tools import is_ask
+from nanoclaw.runner.harnesses.hosted.tools import FOR_EVER, is_ask
 from nanoclaw.runner.harnesses.hosted.work import Work
 from nanoclaw.runner.text import to_json
 from nanoclaw.runner.tools.bash import DEFAULT_SECONDS
 
-FOR_EVER = 7 * 24 * 3600  # In seconds. Deadlines are the host's.
 HOOKS = ("PreToolUse", "PostToolUse", "PostToolUseFailure", "PostToolBatch")
 OPTIONS = (
     *("--print", "--input-format=stream-json", "--output-format=stream-json", "--verbose"),

@@ -13,7 +13,7 @@ from nanoclaw.protocol.model import Fault, Part
 from nanoclaw.runner.harnesses.codex.bridge import Bridge
 from nanoclaw.runner.harnesses.hosted.harness import Failure, Lost, Setup
 from nanoclaw.runner.harnesses.hosted.process import Ended, Json, Process
-from nanoclaw.runner.harnesses.hosted.tools import OURS, content_of, is_ask
+from nanoclaw.runner.harnesses.hosted.tools import FOR_EVER, NO_SUCH_METHOD, OURS, content_of, is_ask
 from nanoclaw.runner.harnesses.hosted.work import Work
 from nanoclaw.runner.prompts import prompt
 from nanoclaw.runner.text import to_json
@@ -25,7 +25,7 @@ SERVER = {
     "required": True,
     "omit_tools_from": ["deferred", "code_mode"],  # Or the model would have to search for them.
     "default_tools_approval_mode": "approve",
-    "tool_timeout_sec": 7 * 24 * 3600,  # Deadlines are the host's.
+    "tool_timeout_sec": FOR_EVER,
 }
 PROVIDER = {
     "name": OURS,
@@ -137,7 +137,8 @@ class Codex:
             case {"method": "turn/completed", "params": {"turn": turn}}:
                 self._completed = turn
             case {"method": _, "id": number}:
-                self._process.send({"id": number, "error": {"code": -32601, "message": "Nobody is here to ask."}})
+                refusal = {"code": NO_SUCH_METHOD, "message": "Nobody is here to ask."}
+                self._process.send({"id": number, "error": refusal})
         return message
 
     def _serve(self, work: Work, server: str, request: Json, answer: Future[Json]) -> None:

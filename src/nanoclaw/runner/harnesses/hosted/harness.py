@@ -13,12 +13,14 @@ from nanoclaw.protocol.model import Fault, Part
 from nanoclaw.protocol.vendor import find_fault
 from nanoclaw.runner.harnesses.hosted.ledger import Ledger
 from nanoclaw.runner.harnesses.hosted.process import Ended
-from nanoclaw.runner.harnesses.hosted.tools import Shelves, Supply
-from nanoclaw.runner.harnesses.hosted.work import Work, parts_of
+from nanoclaw.runner.harnesses.hosted.tools import PROGRAMS_OWN, Shelves
+from nanoclaw.runner.harnesses.hosted.work import Work
+from nanoclaw.runner.images import parts_of
 from nanoclaw.runner.link import Link
 from nanoclaw.runner.paths import Paths
 from nanoclaw.runner.prompts import prompt
 from nanoclaw.runner.text import clip
+from nanoclaw.runner.tools.catalog import Supply
 from nanoclaw.runner.turn import Ending, Turn
 
 WORDS = {
@@ -35,6 +37,9 @@ class Failure(Exception):
     def __init__(self, fault: Fault, said: str) -> None:
         self.code, words = find_fault(said) or (fault.value, WORDS[fault].format(said=clip(said, 300)))
         super().__init__(words)
+
+    def ending(self, turn: Turn) -> Ending:
+        return Ending(OutKind.FAIL, str(self), turn.through, Extra(fault=self.code))
 
 
 class Lost(Exception):
@@ -89,13 +94,14 @@ class HostedHarness:
             turn.reset(f"{self._file} is damaged.")
         if ledger.ending and turn.first.id in ledger.settled:
             return ledger.ending
-        offered, missing = self._supply.offer(turn.profile)
+        tools, missing = self._supply.offer(turn.profile)
+        offered = [tool for tool in tools if tool not in PROGRAMS_OWN]
         work = Work(turn, self._link, offered, self._paths.agent, ledger, self._save)
         setup = Setup(self._paths, turn.profile, "\n".join(filter(None, [turn.instructions, missing])), work.shelves)
         try:
             return self._compact(setup, work) if turn.first.kind is InKind.COMPACT else self._converse(setup, work)
         except Failure as failure:
-            return Ending(OutKind.FAIL, str(failure), turn.through, Extra(fault=failure.code))
+            return failure.ending(turn)
         except Ended as error:
             sys.exit(str(error))  # The host starts another sandbox, and gives up after a few.
 
@@ -112,7 +118,7 @@ class HostedHarness:
         except Failure as failure:
             if failure.code in (Fault.REJECTED, Fault.TOO_LONG):  # Left in, it would make every later turn fail.
                 ledger.undo, ledger.note = work.attempt, prompt("request_removed", calls=_calls(work))
-                self._settle(work, Ending(OutKind.FAIL, str(failure), turn.through, Extra(fault=failure.code)))
+                self._settle(work, failure.ending(turn))
             raise
         question = work.question
         ledger.undo, ledger.answered = "", True
@@ -131,8 +137,8 @@ class HostedHarness:
         self._forget()
         done = prompt("calls_made", calls=_calls(work)) if work.calls else ""
         try:
-            parts = [*parts_of(work.rows), *_notes(work.turn.first.resume, done)]
-            return self._program(setup, work).converse(work, parts)
+            parts = [part for row in work.rows for part in parts_of(row)]
+            return self._program(setup, work).converse(work, [*parts, *_notes(work.turn.first.resume, done)])
         except Failure as failure:
             if failure.code == Fault.REJECTED:
                 self._forget()

@@ -1,48 +1,22 @@
 """Our tools, and those of the agent's own servers, as MCP servers for the program."""
 
-import json
 import re
 from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from nanoclaw.protocol.dispatch import ASK_TOOL
-from nanoclaw.protocol.layout import Profile
-from nanoclaw.protocol.mcp import SERVERS_FILE
 from nanoclaw.protocol.model import ToolSpec
 from nanoclaw.runner.harnesses.hosted.process import Json
 from nanoclaw.runner.tools.bash import BASH
-from nanoclaw.runner.tools.catalog import tools_for
 from nanoclaw.runner.tools.files import EDIT, READ, WRITE
-from nanoclaw.runner.tools.tool import Result, Tool
-
-if TYPE_CHECKING:
-    from nanoclaw.runner.mcp.servers import Servers
+from nanoclaw.runner.tools.tool import Result
 
 OURS = "nanoclaw"
 PROGRAMS_OWN = (BASH, READ, WRITE, EDIT)
 NO_SUCH_METHOD = -32601
+FOR_EVER = 7 * 24 * 3600  # A program's patience with a tool, in seconds. Deadlines are the host's.
 SIDE_BY_SIDE = {"annotations": {"readOnlyHint": True}}  # The programs call any other tool one at a time.
 
 Shelves = dict[str, dict[str, ToolSpec]]  # By server, then by the name that the tool has there.
-
-
-class Supply:
-    """The runner connects to the agent's servers itself, so their limits and records are those of any harness."""
-
-    def __init__(self, context: Path) -> None:
-        self._listing = context / SERVERS_FILE
-        self._servers: Servers | None = None
-
-    def offer(self, profile: Profile) -> tuple[list[Tool], str]:
-        """This turn's tools, and a note on those that are missing."""
-        entries = json.loads(self._listing.read_bytes())["mcpServers"] if self._listing.exists() else {}
-        if entries and not self._servers:
-            from nanoclaw.runner.mcp.servers import Patience, Servers
-
-            self._servers = Servers(Patience())
-        more, missing = self._servers.offer(entries) if self._servers else ([], "")
-        return [*(tool for tool in tools_for(profile) if tool not in PROGRAMS_OWN), *more], missing
 
 
 def shelve(specs: Sequence[ToolSpec]) -> Shelves:

@@ -12,7 +12,7 @@ from nanoclaw.protocol.model import Part
 from nanoclaw.runner.harnesses.hosted import tools
 from nanoclaw.runner.harnesses.hosted.ledger import Ledger
 from nanoclaw.runner.harnesses.hosted.process import Json
-from nanoclaw.runner.images import load_image
+from nanoclaw.runner.images import parts_of
 from nanoclaw.runner.link import Link, LinkError
 from nanoclaw.runner.prompts import prompt
 from nanoclaw.runner.text import clip, to_json
@@ -46,7 +46,7 @@ class Work:
         """The messages that came since the last call."""
         rows = [] if self.question else self.turn.take()
         self.rows += rows
-        return parts_of(rows)
+        return [part for row in rows for part in parts_of(row)]
 
     def began(self, conversation: str, attempt: str) -> None:
         self._ledger.conversation = conversation
@@ -102,13 +102,3 @@ class Work:
             if self._ledger.undo:
                 self._ledger.undo = ""
                 self._save()
-
-
-def parts_of(rows: Sequence[Inbound]) -> list[Part]:
-    parts = []
-    for row in rows:
-        parts.append(Part("text", row.prompt))
-        for name in row.files:
-            with suppress(OSError):  # The prompt names the file, so the model can find out why it does not open.
-                parts += filter(None, [load_image(Path(name))])
-    return parts
