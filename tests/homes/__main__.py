@@ -1,26 +1,34 @@
 """`python -m tests.homes` uses a real host, and keeps the home that it wrote under this release's version.
 
 Run it before each release. Once that is out, its folder is never changed. Every secret in it is made up.
+It needs the extras `telegram`, `paging` and `embeddings`, and downloads the model of the last.
 """
 
 import json
 import os
+import re
 import shutil
-import sqlite3
 import subprocess
 import tempfile
 import tomllib
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import patch
+
+import httpx2
+from aiohttp import web
 
 from nanoclaw.cli.setup import Setup
 from nanoclaw.commands.call import Call as CommandCall
+from nanoclaw.commands.resources import packages
 from nanoclaw.commands.resources.token import TOKEN
 from nanoclaw.gateway.models.choice import store_key
+from tests.fakes import telegram
 from tests.fakes.movable_clock import MovableClock
 from tests.fakes.platform import Platform
+from tests.fakes.service import Service
 from tests.fakes.vendor import Call, Hold, Vendor
-from tests.homes.dump import HOMES, MADE_AT, save, tables
+from tests.homes.dump import HOMES, MADE_AT, TELEGRAM_USER, empty_tables, save
 from tests.install import MODELS, Install, until
 from tests.threaded_host import ThreadedHost
 
@@ -63,6 +71,8 @@ def configure(run, around):
     run("skills assign", name="tea", group="critic")
     run("groups create", name="spare")
     run("mcp add", name="docs", url="https://mcp.example.org/mcp", group="spare")
+    with patch.object(packages, "_add_to_image"):  # It would build one.
+        run("packages add", names=["ffmpeg"], group="spare")
     run("mounts add", path=str(around / "notes"), **own)
     run("secrets set", name="HA_TOKEN", value=SECRET, host="ha.example.org", **own)
     run("egress deny", host="ads.example.org", **own)
@@ -71,6 +81,7 @@ def configure(run, around):
     run("history import", file=str(around / "history.jsonl"), **own)
     run("history import", file=str(around / "old.jsonl"), **own)
     run("history forget", chat="old", yes=True)
+    run("history embed")
     run("channels add", kind="webhook", secrets=SECRET, chat="http:hooks", **own)
     run("alerts rules add", source="ci/*", prompt="Find the cause.", **own)
     run("alerts repos add", path=str(around / "repository"))
@@ -96,7 +107,6 @@ def converse(install, host, platform):
     run("wirings route", chat="http:plans", by="description")
     run("dispatch set", hops=2)
     run("commitments add", what="Order the parts", who="Member", due="2027-02-01", chat="http:main", group="assistant")
-    run("decisions add", what="Keep the boiler", assumes=["It lasts a year"], chat="http:main", group="assistant")
     vendor.script(bash("echo 'Be exact.' | ncl persona set"), "I have asked.")
     api.ask("Change your persona.", "granted")
     run("approvals approve", id=run("approvals list")[0]["id"], scope="task")
@@ -106,7 +116,11 @@ def converse(install, host, platform):
     api.ask("/clear", "cleared")
 
     host.run(platform.write("Hello?", "stranger", "stranger-direct"))
+    host.run(platform.write("0000-0000-0000", "stranger", "stranger-direct"))
     host.run(platform.write("Hello.", "member", "direct"))
+    hook = until(lambda: run("channels list")[0]["url"])
+    httpx2.post(hook, content="The door is open.", headers={"Authorization": f"Bearer {SECRET}"}, trust_env=False)
+    until(lambda: api.texts("agent", "hooks"))
     run("memory save", name="diet", text="No nuts.", person="Member", scope="person", group="assistant")
 
     gate = """echo seen > /workspace/task/mark; echo '{"wakeAgent": true}'"""
@@ -121,19 +135,69 @@ def converse(install, host, platform):
     until(lambda: not install.query("SELECT 1 FROM requests WHERE outcome IS NULL"))
     run("recall", query="pelican", group="assistant")
 
-    platform.down = True
+
+def follow_up(install, clock):
+    """A decision whose assumption is contradicted, and a question that is researched."""
+    api, vendor, run = install.api, install.vendor, install.api.command
+
+    def reviewer(request):
+        if not (found := re.search(r'<message id="(\d+)"[^>]*>\nThe boiler will not last', request.text)):
+            return "{}"
+        source = {"id": int(found[1]), "quote": "will not last a year"}
+        return json.dumps({"contradicted": [{"assumption": 1, "source": source}]})
+
+    api.ask("We keep the boiler.", "house")
+    decision = {"what": "Keep the boiler", "assumes": ["It lasts a year"], "quote": ["We keep the boiler"]}
+    run("decisions add", **decision, chat="http:house", group="assistant")
+    api.ask("The boiler will not last a year.", "house")
+    with patch.object(vendor, "default", reviewer):
+        run("history scan run")
+    clock.advance(minutes=1)
+    until(lambda: install.query("SELECT 1 FROM retold"))
+
+    run("research set", daily=3)
+    run("research add", question="Which boiler is best?", goal="Stay warm", group="assistant")
+    until(lambda: run("research list")[0]["status"] == "done")
+
+
+def leave_work_open(install, host, platform, bot, pager):
+    """A reply, a page and an alert's turn that wait for their servers, and two turns that wait for the model."""
+    api, vendor, run = install.api, install.vendor, install.api.command
+
+    async def unavailable(request):
+        return web.Response(status=503)
+
+    run("channels add", kind="telegram", secrets=telegram.TOKEN, api_url=bot.url)
+    run("users link", user="Member", identity=f"telegram:{TELEGRAM_USER}")
+    bot.write(TELEGRAM_USER, TELEGRAM_USER, "Hello again.")
+    until(lambda: bot.sent and not install.query("SELECT 1 FROM marks"))
+
+    platform.down, pager.routes["/page"] = True, unavailable
+    run("alerts pagers add", name="phone", url=f"json://{pager.host}/page")
+    run("alerts chat", chat="test:direct")
+    run("alerts send", source="ci/build", severity="critical", text="The build is red.")
+    until(lambda: install.query("SELECT 1 FROM pages WHERE attempts"))
     host.run(platform.write("/help", "member", "direct"))
     until(lambda: install.query("SELECT 1 FROM outbox WHERE attempts"))
     vendor.script(step := Hold("never"))
     api.post("This one is still open.", "open", id="open-1")
+    assert step.reached.wait(60)
+    vendor.script(step := Hold("never"))
+    bot.write(TELEGRAM_USER, TELEGRAM_USER, "So is this one.")
     assert step.reached.wait(60)
 
 
 def main():
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     os.environ.pop("ANTHROPIC_API_KEY", None)
-    with tempfile.TemporaryDirectory() as around, Vendor() as vendor:
-        install, clock = Install(Path(around, "home").resolve(), vendor), MovableClock(MADE_AT)
+    clock = MovableClock(MADE_AT)
+    with (
+        tempfile.TemporaryDirectory() as around,
+        Vendor() as vendor,
+        telegram.Telegram(clock) as bot,
+        Service() as pager,
+    ):
+        install = Install(Path(around, "home").resolve(), vendor)
         with closing(CommandCall(install.home, clock)) as call:
             Setup(call, interactive=False).run(MODELS["anthropic"], vendor.url, "Europe/Berlin", check=False)
             store_key(call.vault, "anthropic", vendor.key)
@@ -143,17 +207,16 @@ def main():
             try:
                 configure(host.start(clock, [platform]).command, install.home.root.parent)
                 converse(install, host, platform)
+                follow_up(install, clock)
+                leave_work_open(install, host, platform, bot, pager)
             finally:
                 host.stop()
-            # Its command would build an image.
-            call.db.insert("packages", agent_id=call.agent("spare").id, name="ffmpeg")
+        assert not (empty := empty_tables(install.home.database)), f"Use whatever fills these tables: {empty}"
         shutil.rmtree(folder := HOMES / version, ignore_errors=True)
         save(install.home, folder)
-        with closing(sqlite3.connect(install.home.database)) as db:
-            empty = sorted(name for name in tables(db) if not db.execute(f"SELECT 1 FROM {name}").fetchone())
     texts = {path: path.read_text() for path in folder.rglob("*") if path.is_file()}
     assert not [path for path, text in texts.items() if any(str(each) in text for each in (ROOT, Path.home(), around))]
-    print(f"Wrote {len(texts)} files to {folder}. Tables without a row: {', '.join(empty)}.")
+    print(f"Wrote {len(texts)} files to {folder}.")
 
 
 main()

@@ -11,6 +11,7 @@ from nanoclaw.upkeep.contents import walk
 HOMES = Path(__file__).parent
 MADE_AT = datetime(2027, 1, 4, 8, tzinfo=UTC)  # Where the clock starts, so that nothing in a home expires.
 ELSEWHERE = "/srv/example"  # Stands for the folder around the home.
+TELEGRAM_USER = 42
 DUMP = "data/nanoclaw.sql"
 
 
@@ -18,6 +19,11 @@ def tables(db):
     return [
         name for _, name, kind, *_ in db.execute("PRAGMA main.table_list") if kind == "table" and "sqlite_" not in name
     ]
+
+
+def empty_tables(path):
+    with closing(sqlite3.connect(path)) as db:
+        return sorted(name for name in tables(db) if not db.execute(f"SELECT 1 FROM {name}").fetchone())
 
 
 def columns(db, table):

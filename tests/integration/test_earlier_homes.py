@@ -2,16 +2,21 @@
 
 import sqlite3
 from contextlib import closing
+from importlib.util import find_spec
 
 import pytest
 
+from nanoclaw.alerts.paging import PAGERS
 from nanoclaw.commands.registry import every_command
 from nanoclaw.gateway.vault import Vault
 from nanoclaw.store.database import Database
 from tests.fakes.movable_clock import MovableClock
 from tests.fakes.platform import Platform
+from tests.fakes.service import Service
+from tests.fakes.telegram import Telegram
 from tests.fakes.vendor import Call
-from tests.homes.dump import HOMES, MADE_AT, columns, load, tables
+from tests.heavy import need
+from tests.homes.dump import HOMES, MADE_AT, TELEGRAM_USER, columns, empty_tables, load, tables
 from tests.install import until
 from tests.threaded_host import ThreadedHost
 
@@ -25,6 +30,19 @@ def earlier(request, bare, vendor):
     return bare
 
 
+@pytest.fixture
+def outside(earlier):
+    """A clock, and new servers in place of the home's Telegram and pager."""
+    need(find_spec("aiogram") and find_spec("apprise"), "the extras `telegram` and `paging` are not both installed")
+    with Telegram(clock := MovableClock(MADE_AT.replace(hour=9))) as bot, Service() as pager:
+        bot.chat(TELEGRAM_USER)
+        Vault(earlier.home).set(f"{PAGERS}phone", f"json://{pager.host}/page")
+        with closing(Database(earlier.home.database)) as db:
+            query = "UPDATE channels SET settings_json = json_replace(settings_json, '$.api_url', ?) WHERE kind = ?"
+            db.run(query, bot.url, "telegram")
+        yield clock, bot, pager
+
+
 def shape(path):
     with closing(sqlite3.connect(path)) as db:
         others = db.execute("SELECT name FROM sqlite_master WHERE type != 'table'").fetchall()
@@ -34,6 +52,10 @@ def shape(path):
 def counts(path):
     with closing(sqlite3.connect(path)) as db:
         return {table: db.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in tables(db)}
+
+
+def test_it_has_a_row_in_every_table_for_later_migrations_to_meet(earlier):
+    assert empty_tables(earlier.home.database) == []
 
 
 def test_migrations_bring_it_to_todays_schema_and_lose_no_row(earlier, tmp_path):
@@ -47,13 +69,18 @@ def test_migrations_bring_it_to_todays_schema_and_lose_no_row(earlier, tmp_path)
     assert earlier.query("PRAGMA foreign_key_check") == []
 
 
-def test_a_host_carries_on_with_everything_in_it(earlier, vendor):
+def test_a_host_carries_on_with_everything_in_it(earlier, vendor, outside):
+    clock, bot, pager = outside
     host, platform, own = ThreadedHost(earlier), Platform(), {"group": "assistant"}
-    api = host.start(clock := MovableClock(MADE_AT.replace(hour=9)), [platform])
+    api = host.start(clock, [platform])
     try:
         assert api.token == "made-up-api-token"
         assert api.outcome("open-1", "open") == "answered"
         until(lambda: any("/stop" in text for text in platform.texts))
+        until(lambda: any("So is this one." in each.text for each in bot.sent))
+        until(lambda: any(b"The build is red." in each.body for each in pager.seen))
+        until(lambda: any("Find the cause." in request.last for request in vendor.requests))
+        until(lambda: not earlier.query("SELECT 1 FROM requests WHERE outcome IS NULL"))
 
         for command in every_command():
             if command.name.endswith(" list") and not any(each.required for each in command.arguments):
@@ -62,7 +89,8 @@ def test_a_host_carries_on_with_everything_in_it(earlier, vendor):
         assert "made-up-secret-0123456789" in map(Vault(earlier.home).get, Vault(earlier.home).names())
         for query, found in {"gate code": "4711", "boiler": "March", "pelican": "shopping"}.items():
             assert any(found in each["text"] for each in api.command("recall", query=query, **own))
-        until(lambda: [each["state"] for each in api.command("channels list")] == ["connected"])
+        until(lambda: [each["state"] for each in api.command("channels list")] == ["connected"] * 2)
+        assert [len(each["flags"]) for each in api.command("decisions list", **own)] == [1]
 
         vendor.script(Call("bash", {"command": "cat list.txt"}), lambda request: request.results[0])
         assert api.ask("What is on the list?").startswith("milk")
@@ -75,5 +103,6 @@ def test_a_host_carries_on_with_everything_in_it(earlier, vendor):
         assert "Be bold." in (earlier.folder() / "instructions.prepend.md").read_text()
         clock.advance(days=7)
         until(lambda: earlier.query("SELECT runs, failed_runs FROM tasks WHERE name = 'brief'") == [(2, 0)])
+        until(lambda: earlier.query("SELECT 1 FROM messages WHERE role = 'agent' AND text LIKE '%Which boiler%'"))
     finally:
         host.stop()
