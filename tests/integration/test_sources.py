@@ -69,6 +69,22 @@ def test_a_folder_is_followed_but_no_link_in_it(archive, folder, tmp_path):
     assert archive.texts("leave") == []
 
 
+def test_a_folder_that_may_not_be_listed_keeps_its_text_and_stops_no_other(archive, folder, monkeypatch):
+    def scandir(path, real=os.scandir):  # A mode would not stop root.
+        if str(path).endswith(("/hr", "/lost+found")):
+            raise PermissionError
+        return real(path)
+
+    for name in ("hr/a.md", "sales/b.md", "lost+found/c"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(f"quince {name}")
+    archive.ncl("sources", "add", "folder", folder)
+    (folder / "sales/b.md").unlink()
+    monkeypatch.setattr(os, "scandir", scandir)
+    assert all(f"{name}: permission is denied" in synced(archive) for name in ("hr", "lost+found"))
+    assert archive.texts("quince") == ["quince hr/a.md"]
+
+
 def test_a_source_is_for_the_agents_named(archive, folder):
     (folder / "a.md").write_text("quince")
     for name in ("two", "three"):

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NewType
 
-from nanoclaw.recall import archive
+from nanoclaw.recall import archive as passages
 from nanoclaw.recall.archive import Archive, Draft, Passage, PassageId, Quote
 from nanoclaw.recall.audience import Condition, RoomId, in_chat_of
 from nanoclaw.recall.words import words
@@ -83,16 +83,16 @@ def get(db: Database, decision_id: DecisionId) -> Decision:
 
 def quotes(db: Database, decision_id: DecisionId) -> list[Quote]:
     rows = db.run("SELECT passage_id, quote FROM quotes WHERE decision_id = ? ORDER BY id", decision_id).fetchall()
-    return [Quote(passage, text) for key, text in rows if (passage := archive.get(db, key))]
+    return [Quote(passage, text) for key, text in rows if (passage := passages.get(db, key))]
 
 
 def flags(db: Database, where: Condition) -> list[Flag]:
     return db.all(Flag, f"SELECT * FROM flags WHERE {where.sql} ORDER BY id", *where.values)
 
 
-def add(store: Archive, room_id: RoomId, ruling: Ruling, sources: Sequence[Quote], now: datetime) -> DecisionId:
+def add(archive: Archive, room_id: RoomId, ruling: Ruling, sources: Sequence[Quote], now: datetime) -> DecisionId:
     """The first source is where it was made. One that stands already, in the same words, is not added again."""
-    db = store.db
+    db = archive.db
     for known in matching(db, STANDING & Condition("room_id = ?", (room_id,))):
         if words(known.what) == words(ruling.what):
             return known.id
@@ -110,7 +110,7 @@ def add(store: Archive, room_id: RoomId, ruling: Ruling, sources: Sequence[Quote
     )
     for each in dict.fromkeys(sources):
         db.insert("quotes", decision_id=decision_id, passage_id=each.passage.id, quote=each.text)
-    _publish(store, decision_id)
+    _publish(archive, decision_id)
     return decision_id
 
 
@@ -122,9 +122,9 @@ def already_entered(db: Database, source: Quote) -> bool:
     return bool(matching(db, where, 1))
 
 
-def end(store: Archive, decision_id: DecisionId, state: State) -> None:
-    store.db.update("decisions", decision_id, state=state, review_at=None)
-    _publish(store, decision_id)
+def end(archive: Archive, decision_id: DecisionId, state: State) -> None:
+    archive.db.update("decisions", decision_id, state=state, review_at=None)
+    _publish(archive, decision_id)
 
 
 def unflagged(db: Database, decision: Decision) -> list[str]:
@@ -132,13 +132,13 @@ def unflagged(db: Database, decision: Decision) -> list[str]:
     return [each for each in decision.assumptions if each not in flagged]
 
 
-def flag(store: Archive, decision: Decision, assumption: str, evidence: Quote, *, tell: bool) -> None:
+def flag(archive: Archive, decision: Decision, assumption: str, evidence: Quote, *, tell: bool) -> None:
     """Each assumption is flagged once."""
-    store.db.run(
+    archive.db.run(
         "INSERT OR IGNORE INTO flags VALUES (NULL, ?, ?, ?, ?, ?, ?)",
         *(decision.id, assumption, evidence.passage.room_id, evidence.passage.id, evidence.text, tell),
     )
-    _publish(store, decision.id)
+    _publish(archive, decision.id)
 
 
 def reviewed(db: Database, decision: Decision, newest: int, now: datetime) -> None:
@@ -147,9 +147,9 @@ def reviewed(db: Database, decision: Decision, newest: int, now: datetime) -> No
     db.update("decisions", decision.id, reviewed_to=newest, review_at=now + gap if unflagged(db, decision) else None)
 
 
-def _publish(store: Archive, decision_id: DecisionId) -> None:
+def _publish(archive: Archive, decision_id: DecisionId) -> None:
     """Puts it into the archive of each agent that saw all of its sources, where any search finds it."""
-    db, key = store.db, f"{KEY}{decision_id}"
+    db, key = archive.db, f"{KEY}{decision_id}"
     decision, sources = get(db, decision_id), quotes(db, decision_id)
     trusted = unflagged(db, decision)
     lines = [
@@ -163,4 +163,4 @@ def _publish(store: Archive, decision_id: DecisionId) -> None:
     witnesses = [{row[0] for row in db.run(copies, each.passage.message_id)} for each in sources] or [set()]
     text, title = "\n".join(filter(None, lines)), key.capitalize()
     rooms = {decision.room_id, *set.intersection(*witnesses)}
-    store.add(Draft(room_id, key, key, decision.made_at, text, thread=key, title=title) for room_id in rooms)
+    archive.add(Draft(room_id, key, key, decision.made_at, text, thread=key, title=title) for room_id in rooms)

@@ -8,7 +8,8 @@ from typing import Literal
 from nanoclaw.errors import InvalidError
 from nanoclaw.host.followup.asking import Answer, Source, all_remain, framed, items
 from nanoclaw.host.framing import frame
-from nanoclaw.recall import archive, backlog, commitments, decisions
+from nanoclaw.recall import archive as passages
+from nanoclaw.recall import backlog, commitments, decisions
 from nanoclaw.recall.archive import Archive, Passage, Quote
 from nanoclaw.recall.audience import in_chat_of, readable_by_all
 from nanoclaw.recall.commitments import Promise, line
@@ -57,12 +58,12 @@ class FoundDecision:
 class Finding:
     """The model sees nothing that a reader of the batch's room may not, so its words can keep that audience."""
 
-    def __init__(self, store: Archive, batch: list[Passage]) -> None:
-        self._store = store
-        self._db = db = store.db
+    def __init__(self, archive: Archive, batch: list[Passage]) -> None:
+        self._archive = archive
+        self._db = db = archive.db
         self._batch = batch
         self._room_id = batch[0].room_id
-        self._context = archive.around(db, batch[0], CONTEXT_MESSAGES)[0][::-1]
+        self._context = passages.around(db, batch[0], CONTEXT_MESSAGES)[0][::-1]
         here = in_chat_of(self._room_id) & readable_by_all(db, self._room_id)
         owed = commitments.matching(db, commitments.OPEN & commitments.seen_in(here))
         self._open = {each.id: each for each in sorted(owed, key=lambda each: each.id)[-KEPT_COMMITMENTS:]}
@@ -70,7 +71,7 @@ class Finding:
         self._standing = {each.id: each for each in standing}
 
     def question(self) -> str:
-        zone = self._store.zone
+        zone = self._archive.zone
         return "\n".join(
             [
                 *(
@@ -102,7 +103,7 @@ class Finding:
                 if not commitments.already_entered(self._db, promise, source):
                     new.append((promise, source))
         for promise, source in new:
-            commitments.add(self._db, self._room_id, promise, source, now, self._store.zone)
+            commitments.add(self._db, self._room_id, promise, source, now, self._archive.zone)
 
     def _update(self, update: FoundUpdate, now: datetime) -> None:
         known, source = self._open.get(commitments.CommitmentId(update.commitment)), update.source.among(self._batch)
@@ -113,11 +114,11 @@ class Finding:
         if update.change != "moved":
             commitments.close(self._db, known.id, commitments.State(update.change), who, time)
         elif due := self._due(update.due, source):
-            commitments.move(self._db, known.id, due, who, time, first_reminder(due, time, now, self._store.zone))
+            commitments.move(self._db, known.id, due, who, time, first_reminder(due, time, now, self._archive.zone))
 
     def _due(self, text: str, source: Quote) -> date | None:
         with suppress(InvalidError):
-            return parse_due(text, source.passage.time.astimezone(self._store.zone).date())
+            return parse_due(text, source.passage.time.astimezone(self._archive.zone).date())
         return None
 
     def _keep_decisions(self, answer: Answer, now: datetime) -> None:
@@ -137,7 +138,7 @@ class Finding:
                 dissent=tuple(Dissent(line(each.who), line(each.why)) for each in dissent),
                 assumptions=tuple(filter(None, map(line, found.assumptions[:MAX_PARTS]))),
             )
-            added = decisions.add(self._store, self._room_id, ruling, [source, *support, *dissent.values()], now)
+            added = decisions.add(self._archive, self._room_id, ruling, [source, *support, *dissent.values()], now)
             old = self._standing.get(decisions.DecisionId(found.replaces))
             if old and old.id != added and old.made_at < source.passage.time:
-                decisions.end(self._store, old.id, decisions.State.REPLACED)
+                decisions.end(self._archive, old.id, decisions.State.REPLACED)

@@ -43,24 +43,26 @@ def evidence(home: Home, decision: Decision) -> list[Passage]:
         return sorted(found, key=lambda each: each.time)
 
 
-def question(store: Archive, decision: Decision, later: list[Passage]) -> str:
+def question(archive: Archive, decision: Decision, later: list[Passage]) -> str:
     numbered = enumerate(decision.assumptions, 1)
-    trusted = decisions.unflagged(store.db, decision)
+    trusted = decisions.unflagged(archive.db, decision)
     return "\n".join(
         [
-            frame("earlier", decision.what, decided=local_time(decision.made_at, store.zone)),
+            frame("earlier", decision.what, decided=local_time(decision.made_at, archive.zone)),
             *(frame("earlier", each, assumption=str(number)) for number, each in numbered if each in trusted),
-            *(framed("message", each, each.text[:SHOWN], store.zone) for each in later),
+            *(framed("message", each, each.text[:SHOWN], archive.zone) for each in later),
         ]
     )
 
 
-def keep(store: Archive, decision: Decision, later: list[Passage], answer: Answer, newest: int, now: datetime) -> None:
-    db, numbered = store.db, dict(enumerate(decision.assumptions, 1))
+def keep(
+    archive: Archive, decision: Decision, later: list[Passage], answer: Answer, newest: int, now: datetime
+) -> None:
+    db, numbered = archive.db, dict(enumerate(decision.assumptions, 1))
     with db.transaction():
         if decisions.matching(db, decisions.STANDING & Condition("id = ?", (decision.id,))) and all_remain(db, later):
             for found in items(answer, "contradicted", Contradiction):
                 if found.assumption in numbered and (quote := found.source.among(later)):
                     recent = now - quote.passage.time < STALE
-                    decisions.flag(store, decision, numbered[found.assumption], quote, tell=recent)
+                    decisions.flag(archive, decision, numbered[found.assumption], quote, tell=recent)
             decisions.reviewed(db, decision, newest, now)

@@ -113,7 +113,7 @@ class Scan:
         if all(each.by_agent for each in batch):
             backlog.mark_read(self._db, batch)
             return True
-        finding = Finding(self._store(), batch)
+        finding = Finding(self._archive(), batch)
         try:
             answer = await self._ask(agent, "find", finding.question())
         except UselessAnswerError:
@@ -123,14 +123,14 @@ class Scan:
         return True
 
     async def _review(self, decision: Decision, agent: Agent) -> bool:
-        store, newest = self._store(), self._db.value("SELECT max(id) FROM passages")
+        archive, newest = self._archive(), self._db.value("SELECT max(id) FROM passages")
         later = await asyncio.to_thread(review.evidence, self._home, decision)
         try:
-            answer = await self._ask(agent, "review", review.question(store, decision, later)) if later else {}
+            answer = await self._ask(agent, "review", review.question(archive, decision, later)) if later else {}
         except UselessAnswerError:  # Its next review has these messages again.
-            review.keep(store, decision, [], {}, decision.reviewed_to, self._clock.now())
+            review.keep(archive, decision, [], {}, decision.reviewed_to, self._clock.now())
             raise
-        review.keep(store, decision, later, answer, newest, self._clock.now())
+        review.keep(archive, decision, later, answer, newest, self._clock.now())
         return False
 
     async def _ask(self, agent: Agent, name: str, question: str) -> Answer:
@@ -155,5 +155,5 @@ class Scan:
     def _model(self, agent: Agent) -> str:
         return backlog.model_for(self._db, agent, self._settings.current())
 
-    def _store(self) -> Archive:
+    def _archive(self) -> Archive:
         return Archive(self._db, self._vault, self._settings.current().zone)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
+from typing import NoReturn
 
 from nanoclaw.errors import UserError
 from nanoclaw.home import Home
@@ -24,7 +25,14 @@ class Folder(Origin):
             raise UserError(f"{self._root} has become a link. Remove the source, and add the folder that you mean.")
         folders = [self._root]
         while folders:
-            with os.scandir(folders.pop()) as entries:
+            try:
+                entries = os.scandir(folder := folders.pop())
+            except PermissionError:
+                if folder == self._root:
+                    raise
+                yield from _closed(self._name(folder), unseen())
+                continue
+            with entries:
                 for entry in entries:
                     path = Path(entry.path)
                     if entry.name.startswith(".") or path == self._home.root:
@@ -34,8 +42,11 @@ class Folder(Origin):
                     elif entry.is_file(follow_symlinks=False) and path.suffix.lower() in TEXT + OFFICE:
                         yield self._item(path, entry.stat(follow_symlinks=False))
 
+    def _name(self, path: Path) -> str:
+        return os.fsencode(path.relative_to(self._root)).decode(errors="backslashreplace")
+
     def _item(self, path: Path, status: os.stat_result) -> Item:
-        name = os.fsencode(path.relative_to(self._root)).decode(errors="backslashreplace")
+        name = self._name(path)
         document = Document(name, name, path.as_uri(), datetime.fromtimestamp(status.st_mtime, UTC))
         version = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
         return document.item(version, partial(self._text, path, name))
@@ -46,3 +57,13 @@ class Folder(Origin):
                 return text_of(file, name, path.suffix.lower(), self._convert)
         except (DoorError, OSError) as error:
             raise UnreadableError(f"{name}: {error}") from None
+
+
+def _closed(folder: str, unseen: list[str]) -> Iterator[Item]:
+    """A folder that may not be listed, such as lost+found, costs only itself. What it held keeps its earlier text."""
+
+    def refuse(_room: object) -> NoReturn:
+        raise UnreadableError(f"{folder}: permission is denied.")
+
+    for key in [key for key in unseen if key.startswith(f"{folder}/")] or [f"{folder}/"]:
+        yield Item(key, "", refuse)
