@@ -1,9 +1,7 @@
 """Passages: putting them in, taking them out, and reading them in order."""
 
 import re
-import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from typing import NewType
@@ -21,7 +19,6 @@ PassageId = NewType("PassageId", int)
 BATCH_PASSAGES = 250
 BATCH_CHARACTERS = 100_000
 MAX_QUOTE = 500
-LONGEST_PAUSE_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -141,18 +138,8 @@ def remove(db: Database, which: Condition) -> int:
     """In short transactions. The search for each batch happens outside them."""
     ids = [row[0] for row in db.run(f"SELECT id FROM passages WHERE {which.sql}", *which.values)]
     for start in range(0, len(ids), BATCH_PASSAGES):
-        batch = ids[start : start + BATCH_PASSAGES]
-        with taking_turns():
-            db.run("DELETE FROM passages WHERE id IN (SELECT value FROM json_each(?))", batch)
+        db.run("DELETE FROM passages WHERE id IN (SELECT value FROM json_each(?))", ids[start : start + BATCH_PASSAGES])
     return len(ids)
-
-
-@contextmanager
-def taking_turns() -> Iterator[None]:
-    """Pauses for as long as the write took. SQLite's writers do not queue but poll, and so miss a shorter gap."""
-    started = time.monotonic()
-    yield
-    time.sleep(min(time.monotonic() - started, LONGEST_PAUSE_SECONDS))
 
 
 def quote(passage: Passage, words: str) -> Quote | None:

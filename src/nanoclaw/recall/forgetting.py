@@ -207,8 +207,7 @@ def scrub(db: Database) -> None:
     `secure_delete` cannot replace the VACUUM: it misses the copies that rows leave behind when pages are rebalanced.
     """
     remove_tree(db.path.parent / EARLIER_FORMATS)
-    with archive.taking_turns():
-        db.run("INSERT INTO passage_index (passage_index) VALUES ('optimize')")
+    db.run("INSERT INTO passage_index (passage_index) VALUES ('optimize')")
     db.run("VACUUM")
     deadline = time.monotonic() + CHECKPOINT_SECONDS
     while db.value("PRAGMA wal_checkpoint(TRUNCATE)"):  # It does not wait for one that the host has begun.
