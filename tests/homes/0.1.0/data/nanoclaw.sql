@@ -9,9 +9,9 @@ CREATE TABLE agents (
     household      INTEGER NOT NULL DEFAULT 0,     -- its members' direct chats are not private
     created_at     TEXT NOT NULL
 );
-INSERT INTO agents VALUES (1, 'assistant', 'native', NULL, NULL, 1, 0, '2027-01-04T08:00:00.119802+00:00');
-INSERT INTO agents VALUES (2, 'critic', 'native', NULL, NULL, 0, 0, '2027-01-04T08:00:04.332287+00:00');
-INSERT INTO agents VALUES (3, 'spare', 'native', NULL, NULL, 0, 0, '2027-01-04T08:00:04.704818+00:00');
+INSERT INTO agents VALUES (1, 'assistant', 'native', NULL, NULL, 1, 0, '2027-01-04T08:00:00.144791+00:00');
+INSERT INTO agents VALUES (2, 'critic', 'native', NULL, NULL, 0, 0, '2027-01-04T08:00:03.601538+00:00');
+INSERT INTO agents VALUES (3, 'spare', 'native', NULL, NULL, 0, 0, '2027-01-04T08:00:03.780350+00:00');
 CREATE TABLE users (
     id         INTEGER PRIMARY KEY AUTOINCREMENT,
     name       TEXT NOT NULL,
@@ -19,9 +19,9 @@ CREATE TABLE users (
     talks_to   INTEGER REFERENCES agents ON DELETE SET NULL,  -- whom a new direct chat of theirs is wired to
     created_at TEXT NOT NULL
 );
-INSERT INTO users VALUES (1, 'Owner', 'owner', NULL, '2027-01-04T08:00:00.113543+00:00');
-INSERT INTO users VALUES (2, 'Member', 'member', NULL, '2027-01-04T08:00:07.849509+00:00');
-INSERT INTO users VALUES (3, 'stranger', 'stranger', NULL, '2027-01-04T08:00:12.056062+00:00');
+INSERT INTO users VALUES (1, 'Owner', 'owner', NULL, '2027-01-04T08:00:00.134433+00:00');
+INSERT INTO users VALUES (2, 'Member', 'member', NULL, '2027-01-04T08:00:06.147494+00:00');
+INSERT INTO users VALUES (3, 'stranger', 'stranger', NULL, '2027-01-04T08:00:07.525471+00:00');
 CREATE TABLE identities (
     channel TEXT NOT NULL,
     handle  TEXT NOT NULL,
@@ -40,7 +40,7 @@ CREATE TABLE pairings (
     spent      INTEGER NOT NULL DEFAULT 0,
     expires_at TEXT NOT NULL
 );
-INSERT INTO pairings VALUES ('345eb1938c4b7aea4382b7982e4d46043658b83149ae2f501aa0ca72b5984125', 1, 1, 0, '2027-01-04T08:15:07.887394+00:00');
+INSERT INTO pairings VALUES ('e8529cb1f2c14c75b9a6ff84af48538d8742334e7061b2834a9237aadd0195de', 1, 1, 0, '2027-01-04T08:15:06.170430+00:00');
 CREATE TABLE guesses (
     user_id INTEGER PRIMARY KEY REFERENCES users ON DELETE CASCADE,
     count   INTEGER NOT NULL
@@ -52,7 +52,7 @@ CREATE TABLE knocks (
     text       TEXT NOT NULL DEFAULT '',           -- those words, while the card waits for its answer
     time       TEXT NOT NULL
 );
-INSERT INTO knocks VALUES (3, 19, 'Hello?', '2027-01-04T08:00:12.056466+00:00');
+INSERT INTO knocks VALUES (3, 18, 'Hello?', '2027-01-04T08:00:07.525855+00:00');
 CREATE TABLE workspaces (
     channel  TEXT PRIMARY KEY,
     agent_id INTEGER NOT NULL REFERENCES agents ON DELETE CASCADE
@@ -72,16 +72,16 @@ CREATE TABLE chats (
 );
 INSERT INTO chats VALUES (1, 'http', 'hooks', '', 1, 0, 0, NULL, NULL);
 INSERT INTO chats VALUES (2, 'webhook', 'posts', '', 0, 0, 0, NULL, NULL);
-INSERT INTO chats VALUES (3, 'http', 'main', '', 1, 0, 0, 1, '2027-01-04T08:00:07.952103+00:00');
-INSERT INTO chats VALUES (4, 'http', 'plans', '', 1, 0, 0, 1, '2027-01-04T08:00:09.585486+00:00');
-INSERT INTO chats VALUES (5, 'http', 'granted', '', 1, 0, 0, 1, '2027-01-04T08:00:10.662704+00:00');
-INSERT INTO chats VALUES (6, 'http', 'cleared', '', 1, 0, 0, 1, '2027-01-04T08:00:11.979895+00:00');
+INSERT INTO chats VALUES (3, 'http', 'main', '', 1, 0, 0, 1, '2027-01-04T08:00:06.196207+00:00');
+INSERT INTO chats VALUES (4, 'http', 'plans', '', 1, 0, 0, 1, '2027-01-04T08:00:06.673017+00:00');
+INSERT INTO chats VALUES (5, 'http', 'granted', '', 1, 0, 0, 1, '2027-01-04T08:00:07.147578+00:00');
+INSERT INTO chats VALUES (6, 'http', 'cleared', '', 1, 0, 0, 1, '2027-01-04T08:00:07.498699+00:00');
 INSERT INTO chats VALUES (7, 'test', 'stranger-direct', '', 1, 0, 0, NULL, NULL);
-INSERT INTO chats VALUES (8, 'test', 'direct', '', 1, 0, 0, 2, '2027-01-04T08:01:31.703685+00:00');
-INSERT INTO chats VALUES (9, 'http', 'changes', '', 1, 0, 0, 1, '2027-01-04T08:00:14.249070+00:00');
-INSERT INTO chats VALUES (10, 'http', 'house', '', 1, 0, 0, 1, '2027-01-04T08:00:15.097864+00:00');
-INSERT INTO chats VALUES (11, 'telegram', '42', '', 1, 0, 0, 2, '2027-01-04T08:01:32.182562+00:00');
-INSERT INTO chats VALUES (12, 'http', 'open', '', 1, 0, 0, 1, '2027-01-04T08:01:31.726314+00:00');
+INSERT INTO chats VALUES (8, 'test', 'direct', '', 1, 0, 0, 2, '2027-01-04T08:01:20.733007+00:00');
+INSERT INTO chats VALUES (9, 'http', 'changes', '', 1, 0, 0, 1, '2027-01-04T08:00:08.649491+00:00');
+INSERT INTO chats VALUES (10, 'http', 'house', '', 1, 0, 0, 1, '2027-01-04T08:00:09.323176+00:00');
+INSERT INTO chats VALUES (11, 'telegram', '42', '', 1, 0, 0, 2, '2027-01-04T08:01:21.187372+00:00');
+INSERT INTO chats VALUES (12, 'http', 'open', '', 1, 0, 0, 1, '2027-01-04T08:01:20.853811+00:00');
 CREATE TABLE wirings (
     id       INTEGER PRIMARY KEY AUTOINCREMENT,
     chat_id  INTEGER NOT NULL REFERENCES chats ON DELETE CASCADE,
@@ -99,9 +99,9 @@ INSERT INTO wirings VALUES (2, 3, 1, 'mention', '', 'keep', 'chat', 0, 0);
 INSERT INTO wirings VALUES (3, 4, 1, 'mention', '', 'keep', 'chat', 0, 3);
 INSERT INTO wirings VALUES (4, 4, 2, 'mention', '', 'keep', 'chat', 0, 7);
 INSERT INTO wirings VALUES (5, 5, 1, 'mention', '', 'keep', 'chat', 0, 7);
-INSERT INTO wirings VALUES (6, 6, 1, 'mention', '', 'keep', 'chat', 0, 14);
-INSERT INTO wirings VALUES (7, 8, 1, 'mention', '', 'keep', 'chat', 0, 21);
-INSERT INTO wirings VALUES (8, 9, 1, 'mention', '', 'keep', 'chat', 0, 29);
+INSERT INTO wirings VALUES (6, 6, 1, 'mention', '', 'keep', 'chat', 0, 13);
+INSERT INTO wirings VALUES (7, 8, 1, 'mention', '', 'keep', 'chat', 0, 20);
+INSERT INTO wirings VALUES (8, 9, 1, 'mention', '', 'keep', 'chat', 0, 28);
 INSERT INTO wirings VALUES (9, 10, 1, 'mention', '', 'keep', 'chat', 0, 32);
 INSERT INTO wirings VALUES (10, 11, 1, 'mention', '', 'keep', 'chat', 0, 40);
 INSERT INTO wirings VALUES (11, 12, 1, 'mention', '', 'keep', 'chat', 0, 45);
@@ -126,76 +126,76 @@ CREATE TABLE messages (
     created_at   TEXT NOT NULL,
     UNIQUE (chat_id, platform_id)
 );
-INSERT INTO messages VALUES (1, 3, '', 'ef6d3bd604304c65', 'user', 1, 'Owner', 'owner', 'person', 'My word is pelican. Make a shopping list.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:07.953024+00:00');
-INSERT INTO messages VALUES (2, 3, '', NULL, 'agent', NULL, 'assistant', '', '', 'Here it is.', '[{"key":"61f65da9b30d4a05b657d852d07e9e2e","name":"list.txt","voice":false}]', '[]', '[]', '[]', 0, 1, 1, '2027-01-04T08:00:09.537480+00:00');
-INSERT INTO messages VALUES (3, 3, '', NULL, 'agent', NULL, 'assistant', '', '', 'The list is saved.', '[]', '[]', '[]', '[]', 0, 1, 1, '2027-01-04T08:00:09.561289+00:00');
-INSERT INTO messages VALUES (4, 4, '', '4ad94cfa52fb415b', 'user', 1, 'Owner', 'owner', 'person', 'Ask the critic about the gate.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:09.585608+00:00');
-INSERT INTO messages VALUES (5, 4, '', NULL, 'event', 1, 'assistant', '', '', 'Why?', '[]', '[]', '[]', '["The agent assistant asks you this, on behalf of Owner (owner). Your final text, and any files that you send, go back to assistant and not to a chat. Answer in full: nobody can answer questions of yours."]', 0, 4, NULL, '2027-01-04T08:00:10.080903+00:00');
-INSERT INTO messages VALUES (6, 4, '', NULL, 'event', NULL, '', '', '', 'Noted.', '[]', '[]', '[]', '[]', 0, 5, 3, '2027-01-04T08:00:10.436193+00:00');
-INSERT INTO messages VALUES (7, 4, '', NULL, 'agent', NULL, 'assistant', '', '', 'Noted.', '[]', '[]', '[]', '[]', 0, 4, 2, '2027-01-04T08:00:10.502602+00:00');
-INSERT INTO messages VALUES (8, 5, '', '3d0a685978de425c', 'user', 1, 'Owner', 'owner', 'person', 'Change your persona.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:10.662829+00:00');
-INSERT INTO messages VALUES (9, 1, '', NULL, 'notice', NULL, '', '', '', '⚠️ Warning: `backup/nightly`
-> The disk was not mounted.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:10.840194+00:00');
-INSERT INTO messages VALUES (10, 5, '', NULL, 'notice', NULL, '', '', '', '**Approval 1**
+INSERT INTO messages VALUES (1, 3, '', '27a6e1ff60084c7e', 'user', 1, 'Owner', 'owner', 'person', 'My word is pelican. Make a shopping list.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:06.196634+00:00');
+INSERT INTO messages VALUES (2, 3, '', NULL, 'agent', NULL, 'assistant', '', '', 'Here it is.', '[{"key":"d1a4d0417e89443aa0a5c4efab7bfe70","name":"list.txt","voice":false}]', '[]', '[]', '[]', 0, 1, 1, '2027-01-04T08:00:06.653641+00:00');
+INSERT INTO messages VALUES (3, 3, '', NULL, 'agent', NULL, 'assistant', '', '', 'The list is saved.', '[]', '[]', '[]', '[]', 0, 1, 1, '2027-01-04T08:00:06.665148+00:00');
+INSERT INTO messages VALUES (4, 4, '', '54f1b020306e4135', 'user', 1, 'Owner', 'owner', 'person', 'Ask the critic about the gate.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:06.673137+00:00');
+INSERT INTO messages VALUES (5, 4, '', NULL, 'event', 1, 'assistant', '', '', 'Why?', '[]', '[]', '[]', '["The agent assistant asks you this, on behalf of Owner (owner). Your final text, and any files that you send, go back to assistant and not to a chat. Answer in full: nobody can answer questions of yours."]', 0, 4, NULL, '2027-01-04T08:00:06.872029+00:00');
+INSERT INTO messages VALUES (6, 4, '', NULL, 'event', NULL, '', '', '', 'Noted.', '[]', '[]', '[]', '[]', 0, 5, 3, '2027-01-04T08:00:07.010290+00:00');
+INSERT INTO messages VALUES (7, 4, '', NULL, 'agent', NULL, 'assistant', '', '', 'Noted.', '[]', '[]', '[]', '[]', 0, 4, 2, '2027-01-04T08:00:07.024947+00:00');
+INSERT INTO messages VALUES (8, 5, '', '1139be975121489f', 'user', 1, 'Owner', 'owner', 'person', 'Change your persona.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:07.147727+00:00');
+INSERT INTO messages VALUES (9, 5, '', NULL, 'notice', NULL, '', '', '', '**Approval 1**
 ```
 Asked by assistant, for Owner: ncl persona set, exactly as shown
 
 text: Be exact.
 ```
-Answer `/approve 1` or `/deny 1`, with a reason if you like. `/approve 1 task` or `/approve 1 always` lets it stand.', '[]', '["/approve 1","/deny 1"]', '[]', '[]', 0, 8, NULL, '2027-01-04T08:00:11.117853+00:00');
-INSERT INTO messages VALUES (11, 5, '', NULL, 'agent', NULL, 'assistant', '', '', 'I have asked.', '[]', '[]', '[]', '[]', 0, 8, 4, '2027-01-04T08:00:11.208763+00:00');
-INSERT INTO messages VALUES (12, 5, '', NULL, 'notice', NULL, '', '', '', 'The persona of assistant was changed for Owner.', '[]', '[]', '[]', '[]', 0, 8, NULL, '2027-01-04T08:00:11.277087+00:00');
-INSERT INTO messages VALUES (13, 5, '', NULL, 'event', 1, '', '', '', 'Approval 1 (ncl persona set, exactly as shown) was approved by operator.
-It ran: Saved. It applies from the next turn.', '[]', '[]', '[]', '[]', 0, 8, NULL, '2027-01-04T08:00:11.286636+00:00');
-INSERT INTO messages VALUES (14, 5, '', NULL, 'agent', NULL, 'assistant', '', '', 'Noted.', '[]', '[]', '[]', '[]', 0, 13, 4, '2027-01-04T08:00:11.340830+00:00');
-INSERT INTO messages VALUES (15, 6, '', '89c264d1c9784c28', 'user', 1, 'Owner', 'owner', 'person', 'Forget this.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:11.374664+00:00');
-INSERT INTO messages VALUES (16, 6, '', NULL, 'agent', NULL, 'assistant', '', '', 'Noted.', '[]', '[]', '[]', '[]', 0, 15, 5, '2027-01-04T08:00:11.888814+00:00');
-INSERT INTO messages VALUES (17, 6, '', '71172027ee7749a3', 'user', 1, 'Owner', 'owner', 'person', '/clear', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:11.980070+00:00');
-INSERT INTO messages VALUES (18, 6, '', NULL, 'notice', NULL, '', '', '', 'Cleared. The next message starts a new conversation.', '[]', '[]', '[]', '[]', 0, 17, NULL, '2027-01-04T08:00:11.980781+00:00');
-INSERT INTO messages VALUES (19, 7, '', 'in-1', 'user', 3, 'stranger', 'stranger', 'person', '', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:12.056468+00:00');
-INSERT INTO messages VALUES (20, 6, '', NULL, 'notice', NULL, '', '', '', '**A stranger wrote**
+Answer `/approve 1` or `/deny 1`, with a reason if you like. `/approve 1 task` or `/approve 1 always` lets it stand.', '[]', '["/approve 1","/deny 1"]', '[]', '[]', 0, 8, NULL, '2027-01-04T08:00:07.249125+00:00');
+INSERT INTO messages VALUES (10, 5, '', NULL, 'agent', NULL, 'assistant', '', '', 'I have asked.', '[]', '[]', '[]', '[]', 0, 8, 4, '2027-01-04T08:00:07.289071+00:00');
+INSERT INTO messages VALUES (11, 5, '', NULL, 'notice', NULL, '', '', '', 'The persona of assistant was changed for Owner.', '[]', '[]', '[]', '[]', 0, 8, NULL, '2027-01-04T08:00:07.349466+00:00');
+INSERT INTO messages VALUES (12, 5, '', NULL, 'event', 1, '', '', '', 'Approval 1 (ncl persona set, exactly as shown) was approved by operator.
+It ran: Saved. It applies from the next turn.', '[]', '[]', '[]', '[]', 0, 8, NULL, '2027-01-04T08:00:07.355357+00:00');
+INSERT INTO messages VALUES (13, 5, '', NULL, 'agent', NULL, 'assistant', '', '', 'Noted.', '[]', '[]', '[]', '[]', 0, 12, 4, '2027-01-04T08:00:07.417554+00:00');
+INSERT INTO messages VALUES (14, 6, '', '0175e4bec3e84e3f', 'user', 1, 'Owner', 'owner', 'person', 'Forget this.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:07.450694+00:00');
+INSERT INTO messages VALUES (15, 6, '', NULL, 'agent', NULL, 'assistant', '', '', 'Noted.', '[]', '[]', '[]', '[]', 0, 14, 5, '2027-01-04T08:00:07.473740+00:00');
+INSERT INTO messages VALUES (16, 6, '', 'de75e3f2f2414c1f', 'user', 1, 'Owner', 'owner', 'person', '/clear', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:07.498813+00:00');
+INSERT INTO messages VALUES (17, 6, '', NULL, 'notice', NULL, '', '', '', 'Cleared. The next message starts a new conversation.', '[]', '[]', '[]', '[]', 0, 16, NULL, '2027-01-04T08:00:07.499536+00:00');
+INSERT INTO messages VALUES (18, 7, '', 'in-1', 'user', 3, 'stranger', 'stranger', 'person', '', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:07.525858+00:00');
+INSERT INTO messages VALUES (19, 6, '', NULL, 'notice', NULL, '', '', '', '**A stranger wrote**
 ```
 stranger (test:stranger)
 
 Hello?
 ```
-Answer `/allow 3 AGENT` to let them talk to that agent, or `/ignore 3`.', '[]', '["/allow 3 assistant","/allow 3 critic","/allow 3 spare","/ignore 3"]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:12.056466+00:00');
-INSERT INTO messages VALUES (21, 7, '', 'in-2', 'user', 3, 'stranger', 'stranger', 'person', '', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:12.080366+00:00');
-INSERT INTO messages VALUES (22, 8, '', 'in-3', 'user', 2, 'Member', 'member', 'person', 'Hello.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:12.102875+00:00');
-INSERT INTO messages VALUES (23, 2, '', '7f6ceb55b490f4bb63bc41023b8a537c-1799049612', 'user', NULL, 'webhook', 'webhook', 'system', 'Posted to the webhook webhook:
-The door is open.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:12.373706+00:00');
-INSERT INTO messages VALUES (24, 8, '', 'out-4', 'agent', NULL, 'assistant', '', '', 'Noted.', '[]', '[]', '[]', '[]', 0, 22, 6, '2027-01-04T08:00:12.730744+00:00');
-INSERT INTO messages VALUES (25, 2, '', NULL, 'agent', NULL, 'assistant', '', '', 'Noted.', '[]', '[]', '[]', '[]', 0, 23, 7, '2027-01-04T08:00:13.064745+00:00');
-INSERT INTO messages VALUES (26, 1, '', NULL, 'agent', NULL, 'assistant', '', '', 'Noted.', '[]', '[]', '[]', '[]', 0, 23, 7, '2027-01-04T08:00:13.077401+00:00');
-INSERT INTO messages VALUES (27, 6, '', NULL, 'event', 1, '', '', '', 'echo seen > /workspace/task/mark; echo ''{"wakeAgent": true}''', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:13.197543+00:00');
-INSERT INTO messages VALUES (28, 6, '', NULL, 'event', 1, '', '', '', 'This is a run of the scheduled task "brief" (brief-aa2eff), which acts for Owner (owner). It is already scheduled: do the work now, and do not create it again. Nobody is waiting to answer questions.
+Answer `/allow 3 AGENT` to let them talk to that agent, or `/ignore 3`.', '[]', '["/allow 3 assistant","/allow 3 critic","/allow 3 spare","/ignore 3"]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:07.525855+00:00');
+INSERT INTO messages VALUES (20, 7, '', 'in-2', 'user', 3, 'stranger', 'stranger', 'person', '', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:07.537748+00:00');
+INSERT INTO messages VALUES (21, 8, '', 'in-3', 'user', 2, 'Member', 'member', 'person', 'Hello.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:07.541609+00:00');
+INSERT INTO messages VALUES (22, 2, '', '7f6ceb55b490f4bb63bc41023b8a537c-1799049608', 'user', NULL, 'webhook', 'webhook', 'system', 'Posted to the webhook webhook:
+The door is open.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:07.629839+00:00');
+INSERT INTO messages VALUES (23, 8, '', 'out-4', 'agent', NULL, 'assistant', '', '', 'Noted.', '[]', '[]', '[]', '[]', 0, 21, 6, '2027-01-04T08:00:07.845594+00:00');
+INSERT INTO messages VALUES (24, 2, '', NULL, 'agent', NULL, 'assistant', '', '', 'Noted.', '[]', '[]', '[]', '[]', 0, 22, 7, '2027-01-04T08:00:08.006574+00:00');
+INSERT INTO messages VALUES (25, 1, '', NULL, 'agent', NULL, 'assistant', '', '', 'Noted.', '[]', '[]', '[]', '[]', 0, 22, 7, '2027-01-04T08:00:08.017687+00:00');
+INSERT INTO messages VALUES (26, 6, '', NULL, 'event', 1, '', '', '', 'echo seen > /workspace/task/mark; echo ''{"wakeAgent": true}''', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:08.127288+00:00');
+INSERT INTO messages VALUES (27, 6, '', NULL, 'event', 1, '', '', '', 'This is a run of the scheduled task "brief" (brief-667eb2), which acts for Owner (owner). It is already scheduled: do the work now, and do not create it again. Nobody is waiting to answer questions.
 
 Your final text is posted to its chat. If there is nothing worth posting, end with no text, or with only the word SILENT. `ncl tasks get` shows the task''s diary, and `ncl tasks append-log --msg TEXT` adds to it. Files in /workspace/task are kept between runs.
 
 The task:
 
-Write the brief.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:13.623782+00:00');
-INSERT INTO messages VALUES (29, 6, '', NULL, 'agent', NULL, 'assistant', '', '', 'Noted.', '[]', '[]', '[]', '[]', 0, 28, 8, '2027-01-04T08:00:14.228774+00:00');
-INSERT INTO messages VALUES (30, 9, '', 'fa3ad9fd775c43fd', 'user', 1, 'Owner', 'owner', 'person', 'Change your persona.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:14.249192+00:00');
-INSERT INTO messages VALUES (31, 9, '', NULL, 'notice', NULL, '', '', '', '**Approval 2**
+Write the brief.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:08.377547+00:00');
+INSERT INTO messages VALUES (28, 6, '', NULL, 'agent', NULL, 'assistant', '', '', 'Noted.', '[]', '[]', '[]', '[]', 0, 27, 8, '2027-01-04T08:00:08.631450+00:00');
+INSERT INTO messages VALUES (29, 9, '', '2f761f00f81642ff', 'user', 1, 'Owner', 'owner', 'person', 'Change your persona.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:08.649623+00:00');
+INSERT INTO messages VALUES (30, 9, '', NULL, 'notice', NULL, '', '', '', '**Approval 2**
 ```
 Asked by assistant, for Owner: ncl persona set, exactly as shown
 
 text: Be bold.
 ```
-Answer `/approve 2` or `/deny 2`, with a reason if you like. `/approve 2 task` or `/approve 2 always` lets it stand.', '[]', '["/approve 2","/deny 2"]', '[]', '[]', 0, 30, NULL, '2027-01-04T08:00:14.618172+00:00');
-INSERT INTO messages VALUES (32, 9, '', NULL, 'agent', NULL, 'assistant', '', '', 'I have asked.', '[]', '[]', '[]', '[]', 0, 30, 9, '2027-01-04T08:00:14.656455+00:00');
-INSERT INTO messages VALUES (33, 10, '', 'c5d18d119c204d0e', 'user', 1, 'Owner', 'owner', 'person', 'We keep the boiler.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:14.945282+00:00');
-INSERT INTO messages VALUES (34, 10, '', NULL, 'agent', NULL, 'assistant', '', '', 'Noted.', '[]', '[]', '[]', '[]', 0, 33, 10, '2027-01-04T08:00:15.024768+00:00');
-INSERT INTO messages VALUES (35, 10, '', 'c085a32ebd984fb6', 'user', 1, 'Owner', 'owner', 'person', 'The boiler will not last a year.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:15.097968+00:00');
-INSERT INTO messages VALUES (36, 10, '', NULL, 'agent', NULL, 'assistant', '', '', 'Noted.', '[]', '[]', '[]', '[]', 0, 35, 10, '2027-01-04T08:00:15.165608+00:00');
+Answer `/approve 2` or `/deny 2`, with a reason if you like. `/approve 2 task` or `/approve 2 always` lets it stand.', '[]', '["/approve 2","/deny 2"]', '[]', '[]', 0, 29, NULL, '2027-01-04T08:00:08.859810+00:00');
+INSERT INTO messages VALUES (31, 9, '', NULL, 'agent', NULL, 'assistant', '', '', 'I have asked.', '[]', '[]', '[]', '[]', 0, 29, 9, '2027-01-04T08:00:08.925575+00:00');
+INSERT INTO messages VALUES (32, 1, '', NULL, 'notice', NULL, '', '', '', '⚠️ Warning: `backup/nightly`
+> The disk was not mounted.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:09.138895+00:00');
+INSERT INTO messages VALUES (33, 10, '', 'cda91ac97b884af4', 'user', 1, 'Owner', 'owner', 'person', 'We keep the boiler.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:09.214169+00:00');
+INSERT INTO messages VALUES (34, 10, '', NULL, 'agent', NULL, 'assistant', '', '', 'Noted.', '[]', '[]', '[]', '[]', 0, 33, 10, '2027-01-04T08:00:09.267210+00:00');
+INSERT INTO messages VALUES (35, 10, '', 'a7233f4c428648fc', 'user', 1, 'Owner', 'owner', 'person', 'The boiler will not last a year.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:00:09.323278+00:00');
+INSERT INTO messages VALUES (36, 10, '', NULL, 'agent', NULL, 'assistant', '', '', 'Noted.', '[]', '[]', '[]', '[]', 0, 35, 10, '2027-01-04T08:00:09.366564+00:00');
 INSERT INTO messages VALUES (37, 10, '', NULL, 'agent', NULL, 'assistant', '', '', 'Decision 1 may need another look: Keep the boiler
 - It assumed: It lasts a year
-- Owner, 2027-01-04: "will not last a year"', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:01:15.596231+00:00');
+- Owner, 2027-01-04: "will not last a year"', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:01:09.647570+00:00');
 INSERT INTO messages VALUES (38, 10, '', NULL, 'event', 1, '', '', '', 'Research this. Lead with the answer, then give the evidence with its sources, and what you could not find out.
 
-Which boiler is best?', '[]', '[]', '[]', '["This is background job 11, for Owner (owner). It is already running: do the work now, and do not start it again. It is stopped after 2 hours, and nobody is waiting to answer questions. After each stage run `ncl jobs progress TEXT`, and keep your work in files, in case you are interrupted. Your final text is the result, and goes to whoever started the job."]', 0, NULL, NULL, '2027-01-04T08:01:15.858847+00:00');
-INSERT INTO messages VALUES (39, 10, '', NULL, 'event', NULL, '', '', '', 'Noted.', '[]', '[]', '[]', '[]', 0, 38, 11, '2027-01-04T08:01:16.317273+00:00');
+Which boiler is best?', '[]', '[]', '[]', '["This is background job 11, for Owner (owner). It is already running: do the work now, and do not start it again. It is stopped after 2 hours, and nobody is waiting to answer questions. After each stage run `ncl jobs progress TEXT`, and keep your work in files, in case you are interrupted. Your final text is the result, and goes to whoever started the job."]', 0, NULL, NULL, '2027-01-04T08:01:09.784003+00:00');
+INSERT INTO messages VALUES (39, 10, '', NULL, 'event', NULL, '', '', '', 'Noted.', '[]', '[]', '[]', '[]', 0, 38, 11, '2027-01-04T08:01:10.285336+00:00');
 INSERT INTO messages VALUES (40, 1, '', NULL, 'notice', NULL, '', '', '', '⚠️ Warning: `host/audit/secrets`
 > operator ran: ncl secrets set name=''HA_TOKEN'' host=''ha.example.org'' group=''assistant''
 
@@ -203,12 +203,12 @@ INSERT INTO messages VALUES (40, 1, '', NULL, 'notice', NULL, '', '', '', '⚠�
 > operator ran: ncl alerts chat chat=''http:hooks''
 
 ⚠️ Warning: `host/audit/roles`
-> operator ran: ncl users link user=''Member'' identity=''test:member''', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:01:18.595873+00:00');
-INSERT INTO messages VALUES (41, 11, '', '7000001:42:1', 'user', 2, 'Member', '42', 'person', 'Hello again.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:01:26.249717+00:00');
-INSERT INTO messages VALUES (42, 11, '', '7000001:42:2', 'agent', NULL, 'assistant', '', '', 'Noted.', '[]', '[]', '[]', '[]', 0, 41, 12, '2027-01-04T08:01:26.537056+00:00');
+> operator ran: ncl users link user=''Member'' identity=''test:member''', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:01:12.867920+00:00');
+INSERT INTO messages VALUES (41, 11, '', '7000001:42:1', 'user', 2, 'Member', '42', 'person', 'Hello again.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:01:15.969730+00:00');
+INSERT INTO messages VALUES (42, 11, '', '7000001:42:2', 'agent', NULL, 'assistant', '', '', 'Noted.', '[]', '[]', '[]', '[]', 0, 41, 12, '2027-01-04T08:01:16.177879+00:00');
 INSERT INTO messages VALUES (43, 8, '', NULL, 'notice', NULL, '', '', '', '🚨 Critical: `ci/build`
-> The build is red.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:01:31.639863+00:00');
-INSERT INTO messages VALUES (44, 8, '', 'in-5', 'user', 2, 'Member', 'member', 'person', '/help', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:01:31.703804+00:00');
+> The build is red.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:01:20.684001+00:00');
+INSERT INTO messages VALUES (44, 8, '', 'in-5', 'user', 2, 'Member', 'member', 'person', '/help', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:01:20.733114+00:00');
 INSERT INTO messages VALUES (45, 8, '', NULL, 'notice', NULL, '', '', '', '- `/stop` ends what the agent is doing, and drops what is waiting
 - `/clear` starts a new conversation; the agent''s files stay
 - `/compact` shortens the conversation to a summary
@@ -216,9 +216,9 @@ INSERT INTO messages VALUES (45, 8, '', NULL, 'notice', NULL, '', '', '', '- `/s
 - `/approve N [reason]` and `/deny N [reason]` answer an approval; `/approve N task` or `always` lets it stand
 - `/allow N [agent]` and `/ignore N` answer a stranger''s card
 - `/wire [agent]` and `/unwire [agent]` connect this chat to an agent, or disconnect it
-- `/help` shows this list', '[]', '[]', '[]', '[]', 0, 44, NULL, '2027-01-04T08:01:31.704169+00:00');
-INSERT INTO messages VALUES (46, 12, '', 'open-1', 'user', 1, 'Owner', 'owner', 'person', 'This one is still open.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:01:31.726452+00:00');
-INSERT INTO messages VALUES (47, 11, '', '7000001:42:3', 'user', 2, 'Member', '42', 'person', 'So is this one.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:01:32.182663+00:00');
+- `/help` shows this list', '[]', '[]', '[]', '[]', 0, 44, NULL, '2027-01-04T08:01:20.733413+00:00');
+INSERT INTO messages VALUES (46, 12, '', 'open-1', 'user', 1, 'Owner', 'owner', 'person', 'This one is still open.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:01:20.853937+00:00');
+INSERT INTO messages VALUES (47, 11, '', '7000001:42:3', 'user', 2, 'Member', '42', 'person', 'So is this one.', '[]', '[]', '[]', '[]', 0, NULL, NULL, '2027-01-04T08:01:21.187460+00:00');
 CREATE TABLE sessions (
     id             INTEGER PRIMARY KEY AUTOINCREMENT,
     agent_id       INTEGER NOT NULL REFERENCES agents ON DELETE CASCADE,
@@ -233,19 +233,19 @@ CREATE TABLE sessions (
     created_at     TEXT NOT NULL,
     closed_at      TEXT
 );
-INSERT INTO sessions VALUES (1, 1, 'http:main', '', NULL, 2, 0, NULL, NULL, NULL, '2027-01-04T08:00:07.952212+00:00', NULL);
-INSERT INTO sessions VALUES (2, 1, 'http:plans', '', NULL, 1, 0, NULL, NULL, NULL, '2027-01-04T08:00:09.585528+00:00', NULL);
-INSERT INTO sessions VALUES (3, 2, 'errand 3', '', NULL, 1, 0, NULL, NULL, NULL, '2027-01-04T08:00:10.080903+00:00', '2027-01-04T08:00:10.456090+00:00');
-INSERT INTO sessions VALUES (4, 1, 'http:granted', '', NULL, 2, 0, NULL, NULL, NULL, '2027-01-04T08:00:10.662745+00:00', NULL);
-INSERT INTO sessions VALUES (5, 1, 'http:cleared', '', NULL, 1, 0, NULL, NULL, NULL, '2027-01-04T08:00:11.374577+00:00', '2027-01-04T08:00:11.980446+00:00');
-INSERT INTO sessions VALUES (6, 1, 'test:direct', '', NULL, 1, 0, NULL, NULL, NULL, '2027-01-04T08:00:12.102794+00:00', NULL);
-INSERT INTO sessions VALUES (7, 1, 'webhook:posts', '', NULL, 1, 0, NULL, NULL, NULL, '2027-01-04T08:00:12.373601+00:00', NULL);
-INSERT INTO sessions VALUES (8, 1, 'task:brief-aa2eff', 'brief-aa2eff', NULL, 2, 0, NULL, NULL, NULL, '2027-01-04T08:00:13.197543+00:00', '2027-01-04T08:00:14.232298+00:00');
-INSERT INTO sessions VALUES (9, 1, 'http:changes', '', NULL, 1, 0, NULL, NULL, NULL, '2027-01-04T08:00:14.249111+00:00', NULL);
-INSERT INTO sessions VALUES (10, 1, 'http:house', '', NULL, 2, 0, NULL, NULL, NULL, '2027-01-04T08:00:14.945184+00:00', NULL);
-INSERT INTO sessions VALUES (11, 1, 'errand 11', '', NULL, 1, 0, NULL, NULL, NULL, '2027-01-04T08:01:15.858847+00:00', '2027-01-04T08:01:16.332419+00:00');
-INSERT INTO sessions VALUES (12, 1, 'telegram:42', '', NULL, 1, 0, NULL, NULL, NULL, '2027-01-04T08:01:26.249517+00:00', NULL);
-INSERT INTO sessions VALUES (13, 1, 'http:open', '', NULL, 0, 0, NULL, NULL, NULL, '2027-01-04T08:01:31.726358+00:00', NULL);
+INSERT INTO sessions VALUES (1, 1, 'http:main', '', NULL, 2, 0, NULL, NULL, NULL, '2027-01-04T08:00:06.196301+00:00', NULL);
+INSERT INTO sessions VALUES (2, 1, 'http:plans', '', NULL, 1, 0, NULL, NULL, NULL, '2027-01-04T08:00:06.673058+00:00', NULL);
+INSERT INTO sessions VALUES (3, 2, 'errand 3', '', NULL, 1, 0, NULL, NULL, NULL, '2027-01-04T08:00:06.872029+00:00', '2027-01-04T08:00:07.013389+00:00');
+INSERT INTO sessions VALUES (4, 1, 'http:granted', '', NULL, 2, 0, NULL, NULL, NULL, '2027-01-04T08:00:07.147628+00:00', NULL);
+INSERT INTO sessions VALUES (5, 1, 'http:cleared', '', NULL, 1, 0, NULL, NULL, NULL, '2027-01-04T08:00:07.450577+00:00', '2027-01-04T08:00:07.499162+00:00');
+INSERT INTO sessions VALUES (6, 1, 'test:direct', '', NULL, 1, 0, NULL, NULL, NULL, '2027-01-04T08:00:07.541531+00:00', NULL);
+INSERT INTO sessions VALUES (7, 1, 'webhook:posts', '', NULL, 1, 0, NULL, NULL, NULL, '2027-01-04T08:00:07.629692+00:00', NULL);
+INSERT INTO sessions VALUES (8, 1, 'task:brief-667eb2', 'brief-667eb2', NULL, 2, 0, NULL, NULL, NULL, '2027-01-04T08:00:08.127288+00:00', '2027-01-04T08:00:08.634661+00:00');
+INSERT INTO sessions VALUES (9, 1, 'http:changes', '', NULL, 1, 0, NULL, NULL, NULL, '2027-01-04T08:00:08.649537+00:00', NULL);
+INSERT INTO sessions VALUES (10, 1, 'http:house', '', NULL, 2, 0, NULL, NULL, NULL, '2027-01-04T08:00:09.214065+00:00', NULL);
+INSERT INTO sessions VALUES (11, 1, 'errand 11', '', NULL, 1, 0, NULL, NULL, NULL, '2027-01-04T08:01:09.784003+00:00', '2027-01-04T08:01:10.293961+00:00');
+INSERT INTO sessions VALUES (12, 1, 'telegram:42', '', NULL, 1, 0, NULL, NULL, NULL, '2027-01-04T08:01:15.969631+00:00', NULL);
+INSERT INTO sessions VALUES (13, 1, 'http:open', '', NULL, 0, 0, NULL, NULL, NULL, '2027-01-04T08:01:20.853850+00:00', NULL);
 CREATE TABLE requests (
     id         INTEGER PRIMARY KEY AUTOINCREMENT,
     message_id INTEGER NOT NULL REFERENCES messages,
@@ -259,25 +259,25 @@ CREATE TABLE requests (
     result     TEXT NOT NULL DEFAULT '',           -- the final text, where that is for the host and not for the chat
     ended_at   TEXT
 , unrouted INTEGER NOT NULL DEFAULT 0);
-INSERT INTO requests VALUES (1, 1, 1, 'message', 1, 0, 'answered', '', '', '', '2027-01-04T08:00:09.561462+00:00', 0);
-INSERT INTO requests VALUES (2, 4, 2, 'message', 2, 0, 'answered', '', '', '', '2027-01-04T08:00:10.502792+00:00', 0);
-INSERT INTO requests VALUES (3, 5, 3, 'errand', 3, 0, 'answered', '', '', 'Noted.', '2027-01-04T08:00:10.436536+00:00', 0);
-INSERT INTO requests VALUES (4, 8, 4, 'message', 4, 0, 'answered', '', '', '', '2027-01-04T08:00:11.208945+00:00', 0);
-INSERT INTO requests VALUES (5, 13, 4, 'event', 5, 0, 'answered', '', '', '', '2027-01-04T08:00:11.341043+00:00', 0);
-INSERT INTO requests VALUES (6, 15, 5, 'message', 6, 0, 'answered', '', '', '', '2027-01-04T08:00:11.889017+00:00', 0);
-INSERT INTO requests VALUES (7, 17, NULL, 'host', NULL, 0, 'answered', 'by the host', '', '', '2027-01-04T08:00:11.980781+00:00', 0);
-INSERT INTO requests VALUES (8, 19, NULL, 'host', NULL, 0, 'ignored', 'the sender is a stranger', '', '', '2027-01-04T08:00:12.056466+00:00', 0);
-INSERT INTO requests VALUES (9, 21, NULL, 'host', NULL, 0, 'ignored', 'a pairing code was refused', '', '', '2027-01-04T08:00:12.080142+00:00', 0);
-INSERT INTO requests VALUES (10, 22, 6, 'message', 7, 0, 'answered', '', '', '', '2027-01-04T08:00:12.731000+00:00', 0);
-INSERT INTO requests VALUES (11, 23, 7, 'message', 8, 0, 'answered', '', '', '', '2027-01-04T08:00:13.064971+00:00', 0);
-INSERT INTO requests VALUES (12, 27, 8, 'gate', 9, 0, 'answered', '', '', '{"wakeAgent": true}', '2027-01-04T08:00:13.600663+00:00', 0);
-INSERT INTO requests VALUES (13, 28, 8, 'task', 10, 0, 'answered', '', '', '', '2027-01-04T08:00:14.229111+00:00', 0);
-INSERT INTO requests VALUES (14, 30, 9, 'message', 11, 0, 'answered', '', '', '', '2027-01-04T08:00:14.656616+00:00', 0);
-INSERT INTO requests VALUES (15, 33, 10, 'message', 12, 0, 'answered', '', '', '', '2027-01-04T08:00:15.024957+00:00', 0);
-INSERT INTO requests VALUES (16, 35, 10, 'message', 13, 0, 'answered', '', '', '', '2027-01-04T08:00:15.165783+00:00', 0);
-INSERT INTO requests VALUES (17, 38, 11, 'errand', 14, 0, 'answered', '', '', 'Noted.', '2027-01-04T08:01:16.317555+00:00', 0);
-INSERT INTO requests VALUES (18, 41, 12, 'message', 15, 0, 'answered', '', '', '', '2027-01-04T08:01:26.537265+00:00', 0);
-INSERT INTO requests VALUES (19, 44, NULL, 'host', NULL, 0, 'answered', 'by the host', '', '', '2027-01-04T08:01:31.704169+00:00', 0);
+INSERT INTO requests VALUES (1, 1, 1, 'message', 1, 0, 'answered', '', '', '', '2027-01-04T08:00:06.665318+00:00', 0);
+INSERT INTO requests VALUES (2, 4, 2, 'message', 2, 0, 'answered', '', '', '', '2027-01-04T08:00:07.025180+00:00', 0);
+INSERT INTO requests VALUES (3, 5, 3, 'errand', 3, 0, 'answered', '', '', 'Noted.', '2027-01-04T08:00:07.010654+00:00', 0);
+INSERT INTO requests VALUES (4, 8, 4, 'message', 4, 0, 'answered', '', '', '', '2027-01-04T08:00:07.289260+00:00', 0);
+INSERT INTO requests VALUES (5, 12, 4, 'event', 5, 0, 'answered', '', '', '', '2027-01-04T08:00:07.417742+00:00', 0);
+INSERT INTO requests VALUES (6, 14, 5, 'message', 6, 0, 'answered', '', '', '', '2027-01-04T08:00:07.473911+00:00', 0);
+INSERT INTO requests VALUES (7, 16, NULL, 'host', NULL, 0, 'answered', 'by the host', '', '', '2027-01-04T08:00:07.499536+00:00', 0);
+INSERT INTO requests VALUES (8, 18, NULL, 'host', NULL, 0, 'ignored', 'the sender is a stranger', '', '', '2027-01-04T08:00:07.525855+00:00', 0);
+INSERT INTO requests VALUES (9, 20, NULL, 'host', NULL, 0, 'ignored', 'a pairing code was refused', '', '', '2027-01-04T08:00:07.537507+00:00', 0);
+INSERT INTO requests VALUES (10, 21, 6, 'message', 7, 0, 'answered', '', '', '', '2027-01-04T08:00:07.845810+00:00', 0);
+INSERT INTO requests VALUES (11, 22, 7, 'message', 8, 0, 'answered', '', '', '', '2027-01-04T08:00:08.006769+00:00', 0);
+INSERT INTO requests VALUES (12, 26, 8, 'gate', 9, 0, 'answered', '', '', '{"wakeAgent": true}', '2027-01-04T08:00:08.374632+00:00', 0);
+INSERT INTO requests VALUES (13, 27, 8, 'task', 10, 0, 'answered', '', '', '', '2027-01-04T08:00:08.631850+00:00', 0);
+INSERT INTO requests VALUES (14, 29, 9, 'message', 11, 0, 'answered', '', '', '', '2027-01-04T08:00:08.925776+00:00', 0);
+INSERT INTO requests VALUES (15, 33, 10, 'message', 12, 0, 'answered', '', '', '', '2027-01-04T08:00:09.267408+00:00', 0);
+INSERT INTO requests VALUES (16, 35, 10, 'message', 13, 0, 'answered', '', '', '', '2027-01-04T08:00:09.366749+00:00', 0);
+INSERT INTO requests VALUES (17, 38, 11, 'errand', 14, 0, 'answered', '', '', 'Noted.', '2027-01-04T08:01:10.285684+00:00', 0);
+INSERT INTO requests VALUES (18, 41, 12, 'message', 15, 0, 'answered', '', '', '', '2027-01-04T08:01:16.178105+00:00', 0);
+INSERT INTO requests VALUES (19, 44, NULL, 'host', NULL, 0, 'answered', 'by the host', '', '', '2027-01-04T08:01:20.733413+00:00', 0);
 INSERT INTO requests VALUES (20, 46, 13, 'message', 16, 0, NULL, '', '', '', NULL, 0);
 INSERT INTO requests VALUES (21, 47, 12, 'message', 17, 0, NULL, '', '', '', NULL, 0);
 CREATE TABLE turns (
@@ -288,23 +288,23 @@ CREATE TABLE turns (
     progress_at TEXT NOT NULL,                     -- its last model or tool event
     ended_at    TEXT
 );
-INSERT INTO turns VALUES (1, 1, 1, '2027-01-04T08:00:08.924300+00:00', '2027-01-04T08:00:08.924300+00:00', '2027-01-04T08:00:09.561462+00:00');
-INSERT INTO turns VALUES (2, 2, 2, '2027-01-04T08:00:09.704211+00:00', '2027-01-04T08:00:09.704211+00:00', '2027-01-04T08:00:10.502792+00:00');
-INSERT INTO turns VALUES (3, 3, 3, '2027-01-04T08:00:10.220291+00:00', '2027-01-04T08:00:10.220291+00:00', '2027-01-04T08:00:10.436536+00:00');
-INSERT INTO turns VALUES (4, 4, 4, '2027-01-04T08:00:10.712820+00:00', '2027-01-04T08:00:10.712820+00:00', '2027-01-04T08:00:11.208945+00:00');
-INSERT INTO turns VALUES (5, 4, 5, '2027-01-04T08:00:11.312318+00:00', '2027-01-04T08:00:11.312318+00:00', '2027-01-04T08:00:11.341043+00:00');
-INSERT INTO turns VALUES (6, 5, 6, '2027-01-04T08:00:11.547861+00:00', '2027-01-04T08:00:11.547861+00:00', '2027-01-04T08:00:11.889017+00:00');
-INSERT INTO turns VALUES (7, 6, 10, '2027-01-04T08:00:12.458418+00:00', '2027-01-04T08:00:12.458418+00:00', '2027-01-04T08:00:12.731000+00:00');
-INSERT INTO turns VALUES (8, 7, 11, '2027-01-04T08:00:12.647807+00:00', '2027-01-04T08:00:12.647807+00:00', '2027-01-04T08:00:13.064971+00:00');
-INSERT INTO turns VALUES (9, 8, 12, '2027-01-04T08:00:13.386894+00:00', '2027-01-04T08:00:13.386894+00:00', '2027-01-04T08:00:13.600663+00:00');
-INSERT INTO turns VALUES (10, 8, 13, '2027-01-04T08:00:14.200507+00:00', '2027-01-04T08:00:14.200507+00:00', '2027-01-04T08:00:14.229111+00:00');
-INSERT INTO turns VALUES (11, 9, 14, '2027-01-04T08:00:14.346777+00:00', '2027-01-04T08:00:14.346777+00:00', '2027-01-04T08:00:14.656616+00:00');
-INSERT INTO turns VALUES (12, 10, 15, '2027-01-04T08:00:14.992560+00:00', '2027-01-04T08:00:14.992560+00:00', '2027-01-04T08:00:15.024957+00:00');
-INSERT INTO turns VALUES (13, 10, 16, '2027-01-04T08:00:15.111149+00:00', '2027-01-04T08:00:15.111149+00:00', '2027-01-04T08:00:15.165783+00:00');
-INSERT INTO turns VALUES (14, 11, 17, '2027-01-04T08:01:16.044557+00:00', '2027-01-04T08:01:16.044557+00:00', '2027-01-04T08:01:16.317555+00:00');
-INSERT INTO turns VALUES (15, 12, 18, '2027-01-04T08:01:26.376758+00:00', '2027-01-04T08:01:26.376758+00:00', '2027-01-04T08:01:26.537265+00:00');
-INSERT INTO turns VALUES (16, 13, 20, '2027-01-04T08:01:31.916307+00:00', '2027-01-04T08:01:31.916307+00:00', NULL);
-INSERT INTO turns VALUES (17, 12, 21, '2027-01-04T08:01:32.191064+00:00', '2027-01-04T08:01:32.191064+00:00', NULL);
+INSERT INTO turns VALUES (1, 1, 1, '2027-01-04T08:00:06.437175+00:00', '2027-01-04T08:00:06.437175+00:00', '2027-01-04T08:00:06.665318+00:00');
+INSERT INTO turns VALUES (2, 2, 2, '2027-01-04T08:00:06.723628+00:00', '2027-01-04T08:00:06.723628+00:00', '2027-01-04T08:00:07.025180+00:00');
+INSERT INTO turns VALUES (3, 3, 3, '2027-01-04T08:00:06.924674+00:00', '2027-01-04T08:00:06.924674+00:00', '2027-01-04T08:00:07.010654+00:00');
+INSERT INTO turns VALUES (4, 4, 4, '2027-01-04T08:00:07.164211+00:00', '2027-01-04T08:00:07.164211+00:00', '2027-01-04T08:00:07.289260+00:00');
+INSERT INTO turns VALUES (5, 4, 5, '2027-01-04T08:00:07.381442+00:00', '2027-01-04T08:00:07.381442+00:00', '2027-01-04T08:00:07.417742+00:00');
+INSERT INTO turns VALUES (6, 5, 6, '2027-01-04T08:00:07.459182+00:00', '2027-01-04T08:00:07.459182+00:00', '2027-01-04T08:00:07.473911+00:00');
+INSERT INTO turns VALUES (7, 6, 10, '2027-01-04T08:00:07.675156+00:00', '2027-01-04T08:00:07.675156+00:00', '2027-01-04T08:00:07.845810+00:00');
+INSERT INTO turns VALUES (8, 7, 11, '2027-01-04T08:00:07.783254+00:00', '2027-01-04T08:00:07.783254+00:00', '2027-01-04T08:00:08.006769+00:00');
+INSERT INTO turns VALUES (9, 8, 12, '2027-01-04T08:00:08.244444+00:00', '2027-01-04T08:00:08.244444+00:00', '2027-01-04T08:00:08.374632+00:00');
+INSERT INTO turns VALUES (10, 8, 13, '2027-01-04T08:00:08.405016+00:00', '2027-01-04T08:00:08.405016+00:00', '2027-01-04T08:00:08.631850+00:00');
+INSERT INTO turns VALUES (11, 9, 14, '2027-01-04T08:00:08.701146+00:00', '2027-01-04T08:00:08.701146+00:00', '2027-01-04T08:00:08.925776+00:00');
+INSERT INTO turns VALUES (12, 10, 15, '2027-01-04T08:00:09.245951+00:00', '2027-01-04T08:00:09.245951+00:00', '2027-01-04T08:00:09.267408+00:00');
+INSERT INTO turns VALUES (13, 10, 16, '2027-01-04T08:00:09.330872+00:00', '2027-01-04T08:00:09.330872+00:00', '2027-01-04T08:00:09.366749+00:00');
+INSERT INTO turns VALUES (14, 11, 17, '2027-01-04T08:01:10.037092+00:00', '2027-01-04T08:01:10.037092+00:00', '2027-01-04T08:01:10.285684+00:00');
+INSERT INTO turns VALUES (15, 12, 18, '2027-01-04T08:01:16.068100+00:00', '2027-01-04T08:01:16.068100+00:00', '2027-01-04T08:01:16.178105+00:00');
+INSERT INTO turns VALUES (16, 13, 20, '2027-01-04T08:01:20.985696+00:00', '2027-01-04T08:01:20.985696+00:00', NULL);
+INSERT INTO turns VALUES (17, 12, 21, '2027-01-04T08:01:21.199333+00:00', '2027-01-04T08:01:21.199333+00:00', NULL);
 CREATE TABLE tool_calls (
     id         INTEGER PRIMARY KEY,
     turn_id    INTEGER NOT NULL REFERENCES turns ON DELETE CASCADE,
@@ -314,12 +314,12 @@ CREATE TABLE tool_calls (
     started_at TEXT NOT NULL,
     ok         INTEGER                             -- NULL: it never reported back
 );
-INSERT INTO tool_calls VALUES (1, 1, 'toolu_8946cdd7934a4b8ca0f8767d', 'bash', 'echo milk > list.txt', '2027-01-04T08:00:09.440829+00:00', 1);
-INSERT INTO tool_calls VALUES (2, 1, 'toolu_2459d57978c74e6589039b7f', 'send_message', 'Here it is.', '2027-01-04T08:00:09.500424+00:00', 1);
-INSERT INTO tool_calls VALUES (3, 2, 'toolu_45eeb06d025347af97e7693b', 'recall', 'gate code', '2027-01-04T08:00:09.932053+00:00', 1);
-INSERT INTO tool_calls VALUES (4, 2, 'toolu_66baf0021bf5431e83de2ed1', 'ask_agent', 'critic', '2027-01-04T08:00:10.068138+00:00', 1);
-INSERT INTO tool_calls VALUES (5, 4, 'toolu_4d5aa33ab1be4f8e8c713f2d', 'bash', 'echo ''Be exact.'' | ncl persona set', '2027-01-04T08:00:10.956763+00:00', 0);
-INSERT INTO tool_calls VALUES (6, 11, 'toolu_7cee6f474bd54e368ad47e2b', 'bash', 'echo ''Be bold.'' | ncl persona set', '2027-01-04T08:00:14.512782+00:00', 0);
+INSERT INTO tool_calls VALUES (1, 1, 'toolu_b4e8d599419c4cbea4e1965b', 'bash', 'echo milk > list.txt', '2027-01-04T08:00:06.618834+00:00', 1);
+INSERT INTO tool_calls VALUES (2, 1, 'toolu_a3e9c4fb82da45f1bd67879f', 'send_message', 'Here it is.', '2027-01-04T08:00:06.641324+00:00', 1);
+INSERT INTO tool_calls VALUES (3, 2, 'toolu_68f65e2f7c1c49609be7bda6', 'recall', 'gate code', '2027-01-04T08:00:06.810960+00:00', 1);
+INSERT INTO tool_calls VALUES (4, 2, 'toolu_eb27bed51e0d47668dd38cd7', 'ask_agent', 'critic', '2027-01-04T08:00:06.869202+00:00', 1);
+INSERT INTO tool_calls VALUES (5, 4, 'toolu_7d9570f6605d46aa9c42226b', 'bash', 'echo ''Be exact.'' | ncl persona set', '2027-01-04T08:00:07.191926+00:00', 0);
+INSERT INTO tool_calls VALUES (6, 11, 'toolu_565fd9039662425599e861c9', 'bash', 'echo ''Be bold.'' | ncl persona set', '2027-01-04T08:00:08.792056+00:00', 0);
 CREATE TABLE outbox (
     id         INTEGER PRIMARY KEY REFERENCES messages,
     chat_id    INTEGER NOT NULL REFERENCES chats,
@@ -335,11 +335,11 @@ CREATE TABLE channel_health (
     problem TEXT,                                  -- NULL: connected and answering
     since   TEXT NOT NULL
 );
-INSERT INTO channel_health VALUES ('http', NULL, '2027-01-04T08:00:04.275098+00:00');
-INSERT INTO channel_health VALUES ('terminal', NULL, '2027-01-04T08:00:04.275249+00:00');
-INSERT INTO channel_health VALUES ('test', NULL, '2027-01-04T08:00:04.275347+00:00');
-INSERT INTO channel_health VALUES ('webhook', NULL, '2027-01-04T08:00:07.808171+00:00');
-INSERT INTO channel_health VALUES ('telegram', NULL, '2027-01-04T08:01:26.248108+00:00');
+INSERT INTO channel_health VALUES ('http', NULL, '2027-01-04T08:00:03.535243+00:00');
+INSERT INTO channel_health VALUES ('terminal', NULL, '2027-01-04T08:00:03.535433+00:00');
+INSERT INTO channel_health VALUES ('test', NULL, '2027-01-04T08:00:03.535536+00:00');
+INSERT INTO channel_health VALUES ('webhook', NULL, '2027-01-04T08:00:06.013955+00:00');
+INSERT INTO channel_health VALUES ('telegram', NULL, '2027-01-04T08:01:15.968035+00:00');
 CREATE TABLE revisions (
     id      INTEGER PRIMARY KEY AUTOINCREMENT,
     path    TEXT NOT NULL,                         -- relative to NANOCLAW_HOME
@@ -347,31 +347,31 @@ CREATE TABLE revisions (
     person  TEXT NOT NULL,
     time    TEXT NOT NULL
 , later TEXT);
-INSERT INTO revisions VALUES (1, 'groups/critic/description', NULL, 'operator', '2027-01-04T08:00:04.392134+00:00', 'Argues against any plan.
+INSERT INTO revisions VALUES (1, 'groups/critic/description', NULL, 'operator', '2027-01-04T08:00:03.645051+00:00', 'Argues against any plan.
 ');
-INSERT INTO revisions VALUES (2, 'groups/assistant/personality.md', NULL, 'operator', '2027-01-04T08:00:04.438006+00:00', 'Dry and short.
+INSERT INTO revisions VALUES (2, 'groups/assistant/personality.md', NULL, 'operator', '2027-01-04T08:00:03.679062+00:00', 'Dry and short.
 ');
-INSERT INTO revisions VALUES (3, 'groups/assistant/memory/bins.md', NULL, 'operator', '2027-01-04T08:00:04.469236+00:00', '---
+INSERT INTO revisions VALUES (3, 'groups/assistant/memory/bins.md', NULL, 'operator', '2027-01-04T08:00:03.703890+00:00', '---
 taught_by: operator
 taught_in: the host
-taught_at: 2027-01-04T09:00:04+01:00
+taught_at: 2027-01-04T09:00:03+01:00
 ---
 The bins go out on Tuesday.
 ');
-INSERT INTO revisions VALUES (4, 'memory/organisation/office.md', NULL, 'operator', '2027-01-04T08:00:04.501473+00:00', '---
+INSERT INTO revisions VALUES (4, 'memory/organisation/office.md', NULL, 'operator', '2027-01-04T08:00:03.724837+00:00', '---
 taught_by: operator
 taught_in: the host
-taught_at: 2027-01-04T09:00:04+01:00
+taught_at: 2027-01-04T09:00:03+01:00
 ---
 The office closes at six.
 ');
 INSERT INTO revisions VALUES (5, 'groups/assistant/instructions.prepend.md', 'You are Assistant, a personal assistant. You are helpful, honest and brief.
-', 'Owner', '2027-01-04T08:00:11.268716+00:00', 'Be exact.
+', 'Owner', '2027-01-04T08:00:07.346541+00:00', 'Be exact.
 ');
-INSERT INTO revisions VALUES (6, 'memory/people/2/assistant/diet.md', NULL, 'operator', '2027-01-04T08:00:13.106316+00:00', '---
+INSERT INTO revisions VALUES (6, 'memory/people/2/assistant/diet.md', NULL, 'operator', '2027-01-04T08:00:08.032140+00:00', '---
 taught_by: operator
 taught_in: the host
-taught_at: 2027-01-04T09:00:13+01:00
+taught_at: 2027-01-04T09:00:08+01:00
 ---
 No nuts.
 ');
@@ -396,194 +396,192 @@ CREATE TABLE audit (
     detail     TEXT NOT NULL DEFAULT '',
     outcome    TEXT NOT NULL DEFAULT ''
 );
-INSERT INTO audit VALUES (1, '2027-01-04T08:00:04.369652+00:00', 'command', '', 'operator', '', NULL, NULL, 'groups create name=''critic'' template=''assistant''', 'succeeded');
-INSERT INTO audit VALUES (2, '2027-01-04T08:00:04.407520+00:00', 'command', '', 'operator', '', NULL, NULL, 'profile set description=''Argues against any plan.'' group=''critic''', 'succeeded');
-INSERT INTO audit VALUES (3, '2027-01-04T08:00:04.425763+00:00', 'command', '', 'operator', '', NULL, NULL, 'destinations add name=''critic'' agent=''critic'' group=''assistant''', 'succeeded');
-INSERT INTO audit VALUES (4, '2027-01-04T08:00:04.444047+00:00', 'command', '', 'operator', '', NULL, NULL, 'personality set text=''Dry and short.'' group=''assistant''', 'succeeded');
-INSERT INTO audit VALUES (5, '2027-01-04T08:00:04.493849+00:00', 'command', '', 'operator', '', NULL, NULL, 'memory save name=''bins'' text=''The bins go out on Tuesday.'' group=''assistant''', 'succeeded');
-INSERT INTO audit VALUES (6, '2027-01-04T08:00:04.511262+00:00', 'command', '', 'operator', '', NULL, NULL, 'memory save name=''office'' text=''The office closes at six.'' scope=''organisation'' group=''assistant''', 'succeeded');
-INSERT INTO audit VALUES (7, '2027-01-04T08:00:04.564812+00:00', 'command', '', 'operator', '', NULL, NULL, 'skills add source=''/srv/example/tea'' group=''assistant'' yes=True', 'succeeded');
-INSERT INTO audit VALUES (8, '2027-01-04T08:00:04.594088+00:00', 'command', '', 'operator', '', NULL, NULL, 'skills add source=''/srv/example/tea'' group=''assistant'' yes=True', 'succeeded');
-INSERT INTO audit VALUES (9, '2027-01-04T08:00:04.618205+00:00', 'command', '', 'operator', '', NULL, NULL, 'skills add source=''/srv/example/tea'' shared=True yes=True', 'succeeded');
-INSERT INTO audit VALUES (10, '2027-01-04T08:00:04.625326+00:00', 'command', '', 'operator', '', NULL, NULL, 'skills assign name=''tea'' group=''critic''', 'succeeded');
-INSERT INTO audit VALUES (11, '2027-01-04T08:00:04.710585+00:00', 'command', '', 'operator', '', NULL, NULL, 'groups create name=''spare''', 'succeeded');
-INSERT INTO audit VALUES (12, '2027-01-04T08:00:04.734333+00:00', 'command', '', 'operator', '', NULL, NULL, 'mcp add name=''docs'' url=''https://mcp.example.org/mcp'' group=''spare''', 'succeeded');
-INSERT INTO audit VALUES (13, '2027-01-04T08:00:04.748077+00:00', 'command', '', 'operator', '', NULL, NULL, 'packages add names=[''ffmpeg''] group=''spare''', 'succeeded');
-INSERT INTO audit VALUES (14, '2027-01-04T08:00:04.764277+00:00', 'command', '', 'operator', '', NULL, NULL, 'mounts add path=''/srv/example/notes'' group=''assistant''', 'succeeded');
-INSERT INTO audit VALUES (15, '2027-01-04T08:00:04.787172+00:00', 'command', '', 'operator', '', NULL, NULL, 'secrets set name=''HA_TOKEN'' host=''ha.example.org'' group=''assistant''', 'succeeded');
-INSERT INTO audit VALUES (16, '2027-01-04T08:00:04.801198+00:00', 'command', '', 'operator', '', NULL, NULL, 'egress deny host=''ads.example.org'' group=''assistant''', 'succeeded');
-INSERT INTO audit VALUES (17, '2027-01-04T08:00:04.815786+00:00', 'command', '', 'operator', '', NULL, NULL, 'budgets set group=''assistant'' monthly_usd=50', 'succeeded');
-INSERT INTO audit VALUES (18, '2027-01-04T08:00:04.938953+00:00', 'command', '', 'operator', '', NULL, NULL, 'sources add folder path=''/srv/example/notes'' group=[''assistant'']', 'succeeded');
-INSERT INTO audit VALUES (19, '2027-01-04T08:00:04.958976+00:00', 'command', '', 'operator', '', NULL, NULL, 'history import file=''/srv/example/history.jsonl'' group=''assistant''', 'succeeded');
-INSERT INTO audit VALUES (20, '2027-01-04T08:00:04.966156+00:00', 'command', '', 'operator', '', NULL, NULL, 'history import file=''/srv/example/old.jsonl'' group=''assistant''', 'succeeded');
-INSERT INTO audit VALUES (21, '2027-01-04T08:00:05.030212+00:00', 'command', '', 'operator', '', NULL, NULL, 'history forget chat=''old'' yes=True', 'succeeded');
-INSERT INTO audit VALUES (22, '2027-01-04T08:00:07.665610+00:00', 'command', '', 'operator', '', NULL, NULL, 'history embed', 'succeeded');
-INSERT INTO audit VALUES (23, '2027-01-04T08:00:07.758600+00:00', 'command', '', 'operator', '', NULL, NULL, 'channels add kind=''webhook'' chat=''http:hooks'' group=''assistant''', 'succeeded');
-INSERT INTO audit VALUES (24, '2027-01-04T08:00:07.789846+00:00', 'command', '', 'operator', '', NULL, NULL, 'alerts rules add source=''ci/*'' prompt=''Find the cause.'' group=''assistant''', 'succeeded');
-INSERT INTO audit VALUES (25, '2027-01-04T08:00:07.810493+00:00', 'command', '', 'operator', '', NULL, NULL, 'alerts repos add path=''/srv/example/repository''', 'succeeded');
-INSERT INTO audit VALUES (26, '2027-01-04T08:00:07.821718+00:00', 'command', '', 'operator', '', NULL, NULL, 'alerts chat chat=''http:hooks''', 'succeeded');
-INSERT INTO audit VALUES (27, '2027-01-04T08:00:07.836438+00:00', 'command', '', 'operator', '', NULL, NULL, 'alerts send text=''The disk was not mounted.'' source=''backup/nightly'' severity=''warning''', 'succeeded');
-INSERT INTO audit VALUES (28, '2027-01-04T08:00:07.850025+00:00', 'command', '', 'operator', '', NULL, NULL, 'users create name=''Member''', 'succeeded');
-INSERT INTO audit VALUES (29, '2027-01-04T08:00:07.860617+00:00', 'command', '', 'operator', '', NULL, NULL, 'users link user=''Member'' identity=''test:member''', 'succeeded');
-INSERT INTO audit VALUES (30, '2027-01-04T08:00:07.878315+00:00', 'command', '', 'operator', '', NULL, NULL, 'members add workspace=''webhook'' group=''assistant''', 'succeeded');
-INSERT INTO audit VALUES (31, '2027-01-04T08:00:07.896184+00:00', 'command', '', 'operator', '', NULL, NULL, 'pair group=''assistant''', 'succeeded');
-INSERT INTO audit VALUES (32, '2027-01-04T08:00:07.916322+00:00', 'command', '', 'operator', '', NULL, NULL, 'groups create name=''retired''', 'succeeded');
-INSERT INTO audit VALUES (33, '2027-01-04T08:00:07.938563+00:00', 'command', '', 'operator', '', NULL, NULL, 'groups delete group=''retired''', 'succeeded');
-INSERT INTO audit VALUES (34, '2027-01-04T08:00:07.953024+00:00', 'message', 'assistant', 'Owner', '', NULL, 1, 'ef6d3bd604304c65 in http:main', 'received');
-INSERT INTO audit VALUES (35, '2027-01-04T08:00:08.924601+00:00', 'turn', 'assistant', 'Owner', '', 1, 1, 'turn 1', 'started');
-INSERT INTO audit VALUES (36, '2027-01-04T08:00:09.436842+00:00', 'model', 'assistant', 'Owner', '', 1, 1, 'anthropic:claude-sonnet-4-6: 2062 tokens in (0 cached), 9 out, $0.0063, 0.31 s', 'ok');
-INSERT INTO audit VALUES (37, '2027-01-04T08:00:09.440829+00:00', 'tool', 'assistant', 'Owner', '', 1, 1, 'bash {"command": "echo milk > list.txt"}', 'started');
-INSERT INTO audit VALUES (38, '2027-01-04T08:00:09.468761+00:00', 'tool', 'assistant', 'Owner', '', 1, 1, 'bash echo milk > list.txt', 'succeeded');
-INSERT INTO audit VALUES (39, '2027-01-04T08:00:09.489968+00:00', 'model', 'assistant', 'Owner', '', 1, 1, 'anthropic:claude-sonnet-4-6: 2140 tokens in (0 cached), 12 out, $0.0066, 0.02 s', 'ok');
-INSERT INTO audit VALUES (40, '2027-01-04T08:00:09.500424+00:00', 'tool', 'assistant', 'Owner', '', 1, 1, 'send_message {"text": "Here it is.", "files": ["list.txt"]}', 'started');
-INSERT INTO audit VALUES (41, '2027-01-04T08:00:09.520740+00:00', 'tool', 'assistant', 'Owner', '', 1, 1, 'send_message Here it is.', 'succeeded');
-INSERT INTO audit VALUES (42, '2027-01-04T08:00:09.546240+00:00', 'delivery', 'assistant', 'Owner', '', 1, 1, 'agent to http:main', 'delivered');
-INSERT INTO audit VALUES (43, '2027-01-04T08:00:09.557213+00:00', 'model', 'assistant', 'Owner', '', 1, 1, 'anthropic:claude-sonnet-4-6: 2221 tokens in (0 cached), 5 out, $0.0067, 0.03 s', 'ok');
-INSERT INTO audit VALUES (44, '2027-01-04T08:00:09.561462+00:00', 'outcome', 'assistant', 'Owner', '', 1, 1, '', 'answered');
-INSERT INTO audit VALUES (45, '2027-01-04T08:00:09.576346+00:00', 'delivery', 'assistant', 'Owner', '', 1, 1, 'agent to http:main', 'delivered');
-INSERT INTO audit VALUES (46, '2027-01-04T08:00:09.585608+00:00', 'message', 'assistant', 'Owner', '', NULL, 4, '4ad94cfa52fb415b in http:plans', 'received');
-INSERT INTO audit VALUES (47, '2027-01-04T08:00:09.704450+00:00', 'turn', 'assistant', 'Owner', '', 2, 4, 'turn 2', 'started');
-INSERT INTO audit VALUES (48, '2027-01-04T08:00:09.923286+00:00', 'model', 'assistant', 'Owner', '', 2, 4, 'anthropic:claude-sonnet-4-6: 2059 tokens in (0 cached), 6 out, $0.0063, 0.01 s', 'ok');
-INSERT INTO audit VALUES (49, '2027-01-04T08:00:09.932053+00:00', 'tool', 'assistant', 'Owner', '', 2, 4, 'recall {"query": "gate code"}', 'started');
-INSERT INTO audit VALUES (50, '2027-01-04T08:00:10.036606+00:00', 'command', 'assistant', 'Owner', '', 2, 4, 'recall query='' gate code''', 'succeeded');
-INSERT INTO audit VALUES (51, '2027-01-04T08:00:10.038656+00:00', 'tool', 'assistant', 'Owner', '', 2, 4, 'recall gate code', 'succeeded');
-INSERT INTO audit VALUES (52, '2027-01-04T08:00:10.064391+00:00', 'model', 'assistant', 'Owner', '', 2, 4, 'anthropic:claude-sonnet-4-6: 2149 tokens in (0 cached), 10 out, $0.0066, 0.02 s', 'ok');
-INSERT INTO audit VALUES (53, '2027-01-04T08:00:10.068138+00:00', 'tool', 'assistant', 'Owner', '', 2, 4, 'ask_agent {"agent": "critic", "question": "Why?"}', 'started');
-INSERT INTO audit VALUES (54, '2027-01-04T08:00:10.220516+00:00', 'turn', 'critic', 'Owner', '', 3, 5, 'turn 3', 'started');
-INSERT INTO audit VALUES (55, '2027-01-04T08:00:10.429124+00:00', 'model', 'critic', 'Owner', '', 3, 5, 'anthropic:claude-sonnet-4-6: 1918 tokens in (0 cached), 2 out, $0.0058, 0.02 s', 'ok');
-INSERT INTO audit VALUES (56, '2027-01-04T08:00:10.436536+00:00', 'outcome', 'critic', 'Owner', '', 3, 5, '', 'answered');
-INSERT INTO audit VALUES (57, '2027-01-04T08:00:10.463603+00:00', 'tool', 'assistant', 'Owner', '', 2, 4, 'ask_agent critic', 'succeeded');
-INSERT INTO audit VALUES (58, '2027-01-04T08:00:10.491362+00:00', 'model', 'assistant', 'Owner', '', 2, 4, 'anthropic:claude-sonnet-4-6: 2227 tokens in (0 cached), 2 out, $0.0067, 0.02 s', 'ok');
-INSERT INTO audit VALUES (59, '2027-01-04T08:00:10.502792+00:00', 'outcome', 'assistant', 'Owner', '', 2, 4, '', 'answered');
-INSERT INTO audit VALUES (60, '2027-01-04T08:00:10.511088+00:00', 'delivery', 'assistant', 'Owner', '', 2, 4, 'agent to http:plans', 'delivered');
-INSERT INTO audit VALUES (61, '2027-01-04T08:00:10.547873+00:00', 'command', '', 'operator', '', NULL, NULL, 'wirings create chat=''http:plans'' group=''critic''', 'succeeded');
-INSERT INTO audit VALUES (62, '2027-01-04T08:00:10.557824+00:00', 'command', '', 'operator', '', NULL, NULL, 'wirings route chat=''http:plans'' by=''description''', 'succeeded');
-INSERT INTO audit VALUES (63, '2027-01-04T08:00:10.585102+00:00', 'command', '', 'operator', '', NULL, NULL, 'dispatch set hops=2', 'succeeded');
-INSERT INTO audit VALUES (64, '2027-01-04T08:00:10.658158+00:00', 'command', '', 'operator', '', NULL, NULL, 'commitments add what=''Order the parts'' due=''2027-02-01'' who=''Member'' chat=''http:main'' group=''assistant''', 'succeeded');
-INSERT INTO audit VALUES (65, '2027-01-04T08:00:10.662829+00:00', 'message', 'assistant', 'Owner', '', NULL, 8, '3d0a685978de425c in http:granted', 'received');
-INSERT INTO audit VALUES (66, '2027-01-04T08:00:10.713089+00:00', 'turn', 'assistant', 'Owner', '', 4, 8, 'turn 4', 'started');
-INSERT INTO audit VALUES (67, '2027-01-04T08:00:10.851756+00:00', 'delivery', '', '', '', NULL, 9, 'notice to http:hooks', 'delivered');
-INSERT INTO audit VALUES (68, '2027-01-04T08:00:10.945684+00:00', 'model', 'assistant', 'Owner', '', 4, 8, 'anthropic:claude-sonnet-4-6: 2057 tokens in (0 cached), 13 out, $0.0064, 0.03 s', 'ok');
-INSERT INTO audit VALUES (69, '2027-01-04T08:00:10.956763+00:00', 'tool', 'assistant', 'Owner', '', 4, 8, 'bash {"command": "echo ''Be exact.'' | ncl persona set"}', 'started');
-INSERT INTO audit VALUES (70, '2027-01-04T08:00:11.117853+00:00', 'approval', 'assistant', 'Owner', '', 4, 8, '1: ncl persona set, exactly as shown', 'pending');
-INSERT INTO audit VALUES (71, '2027-01-04T08:00:11.136040+00:00', 'command', 'assistant', 'Owner', '', 4, 8, 'persona set text=''Be exact.\n''', 'held: Approval 1 (ncl persona set, exactly as shown) is waiting for an admin. You will be told the answer: do not try another way.');
-INSERT INTO audit VALUES (72, '2027-01-04T08:00:11.145121+00:00', 'delivery', 'assistant', 'Owner', '', 4, 8, 'notice to http:granted', 'delivered');
-INSERT INTO audit VALUES (73, '2027-01-04T08:00:11.170771+00:00', 'tool', 'assistant', 'Owner', '', 4, 8, 'bash echo ''Be exact.'' | ncl persona set', 'failed');
-INSERT INTO audit VALUES (74, '2027-01-04T08:00:11.201736+00:00', 'model', 'assistant', 'Owner', '', 4, 8, 'anthropic:claude-sonnet-4-6: 2173 tokens in (0 cached), 4 out, $0.0066, 0.03 s', 'ok');
-INSERT INTO audit VALUES (75, '2027-01-04T08:00:11.208945+00:00', 'outcome', 'assistant', 'Owner', '', 4, 8, '', 'answered');
-INSERT INTO audit VALUES (76, '2027-01-04T08:00:11.217896+00:00', 'delivery', 'assistant', 'Owner', '', 4, 8, 'agent to http:granted', 'delivered');
-INSERT INTO audit VALUES (77, '2027-01-04T08:00:11.243836+00:00', 'command', '', 'operator', '', NULL, NULL, 'approvals list', 'succeeded');
-INSERT INTO audit VALUES (78, '2027-01-04T08:00:11.261368+00:00', 'approval', 'assistant', 'Owner', '', 4, 8, '1: ncl persona set, exactly as shown', 'approved (task) by operator');
-INSERT INTO audit VALUES (79, '2027-01-04T08:00:11.280354+00:00', 'command', 'assistant', 'Owner', '', 4, 8, 'persona set text=''Be exact.''', 'succeeded');
-INSERT INTO audit VALUES (80, '2027-01-04T08:00:11.281911+00:00', 'delivery', 'assistant', 'Owner', '', 4, 8, 'notice to http:granted', 'delivered');
-INSERT INTO audit VALUES (81, '2027-01-04T08:00:11.284503+00:00', 'command', '', 'operator', '', NULL, NULL, 'approvals approve id=1 scope=''task''', 'succeeded');
-INSERT INTO audit VALUES (82, '2027-01-04T08:00:11.312548+00:00', 'turn', 'assistant', 'Owner', '', 4, 13, 'turn 5', 'started');
-INSERT INTO audit VALUES (83, '2027-01-04T08:00:11.333303+00:00', 'model', 'assistant', 'Owner', '', 4, 13, 'anthropic:claude-sonnet-4-6: 2233 tokens in (0 cached), 2 out, $0.0067, 0.01 s', 'ok');
-INSERT INTO audit VALUES (84, '2027-01-04T08:00:11.341043+00:00', 'outcome', 'assistant', 'Owner', '', 4, 13, '', 'answered');
-INSERT INTO audit VALUES (85, '2027-01-04T08:00:11.348243+00:00', 'delivery', 'assistant', 'Owner', '', 4, 13, 'agent to http:granted', 'delivered');
-INSERT INTO audit VALUES (86, '2027-01-04T08:00:11.374664+00:00', 'message', 'assistant', 'Owner', '', NULL, 15, '89c264d1c9784c28 in http:cleared', 'received');
-INSERT INTO audit VALUES (87, '2027-01-04T08:00:11.548117+00:00', 'turn', 'assistant', 'Owner', '', 5, 15, 'turn 6', 'started');
-INSERT INTO audit VALUES (88, '2027-01-04T08:00:11.879600+00:00', 'model', 'assistant', 'Owner', '', 5, 15, 'anthropic:claude-sonnet-4-6: 2039 tokens in (0 cached), 2 out, $0.0061, 0.01 s', 'ok');
-INSERT INTO audit VALUES (89, '2027-01-04T08:00:11.889017+00:00', 'outcome', 'assistant', 'Owner', '', 5, 15, '', 'answered');
-INSERT INTO audit VALUES (90, '2027-01-04T08:00:11.905597+00:00', 'delivery', 'assistant', 'Owner', '', 5, 15, 'agent to http:cleared', 'delivered');
-INSERT INTO audit VALUES (91, '2027-01-04T08:00:11.980070+00:00', 'message', 'assistant', 'Owner', '', NULL, 17, '71172027ee7749a3 in http:cleared', 'received');
-INSERT INTO audit VALUES (92, '2027-01-04T08:00:11.980781+00:00', 'outcome', '', 'Owner', '', NULL, 17, 'by the host', 'answered');
-INSERT INTO audit VALUES (93, '2027-01-04T08:00:11.986129+00:00', 'delivery', '', 'Owner', '', NULL, 17, 'notice to http:cleared', 'delivered');
-INSERT INTO audit VALUES (94, '2027-01-04T08:00:12.056468+00:00', 'message', '', 'stranger', '', NULL, 19, 'in-1 in test:stranger-direct', 'received');
-INSERT INTO audit VALUES (95, '2027-01-04T08:00:12.056466+00:00', 'outcome', '', 'stranger', '', NULL, 19, 'the sender is a stranger', 'ignored');
-INSERT INTO audit VALUES (96, '2027-01-04T08:00:12.071269+00:00', 'delivery', '', '', '', NULL, 20, 'notice to http:cleared', 'delivered');
-INSERT INTO audit VALUES (97, '2027-01-04T08:00:12.080366+00:00', 'message', '', 'stranger', '', NULL, 21, 'in-2 in test:stranger-direct', 'received');
-INSERT INTO audit VALUES (98, '2027-01-04T08:00:12.080142+00:00', 'outcome', '', 'stranger', '', NULL, 21, 'a pairing code was refused', 'ignored');
-INSERT INTO audit VALUES (99, '2027-01-04T08:00:12.102875+00:00', 'message', 'assistant', 'Member', '', NULL, 22, 'in-3 in test:direct', 'received');
-INSERT INTO audit VALUES (100, '2027-01-04T08:00:12.167098+00:00', 'command', '', 'operator', '', NULL, NULL, 'channels list', 'succeeded');
-INSERT INTO audit VALUES (101, '2027-01-04T08:00:12.373706+00:00', 'message', 'assistant', 'webhook', '', NULL, 23, '7f6ceb55b490f4bb63bc41023b8a537c-1799049612 in webhook:posts', 'received');
-INSERT INTO audit VALUES (102, '2027-01-04T08:00:12.458624+00:00', 'turn', 'assistant', 'Member', '', 6, 22, 'turn 7', 'started');
-INSERT INTO audit VALUES (103, '2027-01-04T08:00:12.648048+00:00', 'turn', 'assistant', '', '', 7, 23, 'turn 8', 'started');
-INSERT INTO audit VALUES (104, '2027-01-04T08:00:12.706945+00:00', 'model', 'assistant', 'Member', '', 6, 22, 'anthropic:claude-sonnet-4-6: 2038 tokens in (0 cached), 2 out, $0.0061, 0.04 s', 'ok');
-INSERT INTO audit VALUES (105, '2027-01-04T08:00:12.731000+00:00', 'outcome', 'assistant', 'Member', '', 6, 22, '', 'answered');
-INSERT INTO audit VALUES (106, '2027-01-04T08:00:12.976651+00:00', 'delivery', 'assistant', 'Member', '', 6, 22, 'agent to test:direct', 'delivered');
-INSERT INTO audit VALUES (107, '2027-01-04T08:00:13.050438+00:00', 'model', 'assistant', '', '', 7, 23, 'anthropic:claude-sonnet-4-6: 2051 tokens in (0 cached), 2 out, $0.0062, 0.04 s', 'ok');
-INSERT INTO audit VALUES (108, '2027-01-04T08:00:13.064971+00:00', 'outcome', 'assistant', '', '', 7, 23, '', 'answered');
-INSERT INTO audit VALUES (109, '2027-01-04T08:00:13.083936+00:00', 'delivery', 'assistant', '', '', 7, 23, 'agent to http:hooks', 'delivered');
-INSERT INTO audit VALUES (110, '2027-01-04T08:00:13.131851+00:00', 'command', '', 'operator', '', NULL, NULL, 'memory save name=''diet'' text=''No nuts.'' scope=''person'' person=''Member'' group=''assistant''', 'succeeded');
-INSERT INTO audit VALUES (111, '2027-01-04T08:00:13.167553+00:00', 'command', '', 'operator', '', NULL, NULL, 'tasks create name=''brief'' prompt=''Write the brief.'' recurrence=''0 9 * * 1'' script=''echo seen > /workspace/task/mark; echo \''{"wakeAgent": true}\'''' group=''assistant''', 'succeeded');
-INSERT INTO audit VALUES (112, '2027-01-04T08:00:13.193337+00:00', 'command', '', 'operator', '', NULL, NULL, 'tasks run id=''brief-aa2eff''', 'succeeded');
-INSERT INTO audit VALUES (113, '2027-01-04T08:00:13.387156+00:00', 'turn', 'assistant', 'Owner', 'brief-aa2eff', 8, 27, 'turn 9', 'started');
-INSERT INTO audit VALUES (114, '2027-01-04T08:00:13.600663+00:00', 'outcome', 'assistant', 'Owner', 'brief-aa2eff', 8, 27, '', 'answered');
-INSERT INTO audit VALUES (115, '2027-01-04T08:00:14.200700+00:00', 'turn', 'assistant', 'Owner', 'brief-aa2eff', 8, 28, 'turn 10', 'started');
-INSERT INTO audit VALUES (116, '2027-01-04T08:00:14.222271+00:00', 'model', 'assistant', 'Owner', 'brief-aa2eff', 8, 28, 'anthropic:claude-sonnet-4-6: 2143 tokens in (0 cached), 2 out, $0.0065, 0.01 s', 'ok');
-INSERT INTO audit VALUES (117, '2027-01-04T08:00:14.229111+00:00', 'outcome', 'assistant', 'Owner', 'brief-aa2eff', 8, 28, '', 'answered');
-INSERT INTO audit VALUES (118, '2027-01-04T08:00:14.232065+00:00', 'delivery', 'assistant', 'Owner', 'brief-aa2eff', 8, 28, 'agent to http:cleared', 'delivered');
-INSERT INTO audit VALUES (119, '2027-01-04T08:00:14.249192+00:00', 'message', 'assistant', 'Owner', '', NULL, 30, 'fa3ad9fd775c43fd in http:changes', 'received');
-INSERT INTO audit VALUES (120, '2027-01-04T08:00:14.346971+00:00', 'turn', 'assistant', 'Owner', '', 9, 30, 'turn 11', 'started');
-INSERT INTO audit VALUES (121, '2027-01-04T08:00:14.507454+00:00', 'model', 'assistant', 'Owner', '', 9, 30, 'anthropic:claude-sonnet-4-6: 2041 tokens in (0 cached), 13 out, $0.0063, 0.01 s', 'ok');
-INSERT INTO audit VALUES (122, '2027-01-04T08:00:14.512782+00:00', 'tool', 'assistant', 'Owner', '', 9, 30, 'bash {"command": "echo ''Be bold.'' | ncl persona set"}', 'started');
-INSERT INTO audit VALUES (123, '2027-01-04T08:00:14.618172+00:00', 'approval', 'assistant', 'Owner', '', 9, 30, '2: ncl persona set, exactly as shown', 'pending');
-INSERT INTO audit VALUES (124, '2027-01-04T08:00:14.624052+00:00', 'command', 'assistant', 'Owner', '', 9, 30, 'persona set text=''Be bold.\n''', 'held: Approval 2 (ncl persona set, exactly as shown) is waiting for an admin. You will be told the answer: do not try another way.');
-INSERT INTO audit VALUES (125, '2027-01-04T08:00:14.630090+00:00', 'delivery', 'assistant', 'Owner', '', 9, 30, 'notice to http:changes', 'delivered');
-INSERT INTO audit VALUES (126, '2027-01-04T08:00:14.646184+00:00', 'tool', 'assistant', 'Owner', '', 9, 30, 'bash echo ''Be bold.'' | ncl persona set', 'failed');
-INSERT INTO audit VALUES (127, '2027-01-04T08:00:14.654567+00:00', 'model', 'assistant', 'Owner', '', 9, 30, 'anthropic:claude-sonnet-4-6: 2156 tokens in (0 cached), 4 out, $0.0065, 0.01 s', 'ok');
-INSERT INTO audit VALUES (128, '2027-01-04T08:00:14.656616+00:00', 'outcome', 'assistant', 'Owner', '', 9, 30, '', 'answered');
-INSERT INTO audit VALUES (129, '2027-01-04T08:00:14.660504+00:00', 'delivery', 'assistant', 'Owner', '', 9, 30, 'agent to http:changes', 'delivered');
-INSERT INTO audit VALUES (130, '2027-01-04T08:00:14.934992+00:00', 'command', '', 'operator', '', NULL, NULL, 'recall query=''pelican'' group=''assistant''', 'succeeded');
-INSERT INTO audit VALUES (131, '2027-01-04T08:00:14.945282+00:00', 'message', 'assistant', 'Owner', '', NULL, 33, 'c5d18d119c204d0e in http:house', 'received');
-INSERT INTO audit VALUES (132, '2027-01-04T08:00:14.992791+00:00', 'turn', 'assistant', 'Owner', '', 10, 33, 'turn 12', 'started');
-INSERT INTO audit VALUES (133, '2027-01-04T08:00:15.017779+00:00', 'model', 'assistant', 'Owner', '', 10, 33, 'anthropic:claude-sonnet-4-6: 2040 tokens in (0 cached), 2 out, $0.0062, 0.02 s', 'ok');
-INSERT INTO audit VALUES (134, '2027-01-04T08:00:15.024957+00:00', 'outcome', 'assistant', 'Owner', '', 10, 33, '', 'answered');
-INSERT INTO audit VALUES (135, '2027-01-04T08:00:15.037379+00:00', 'delivery', 'assistant', 'Owner', '', 10, 33, 'agent to http:house', 'delivered');
-INSERT INTO audit VALUES (136, '2027-01-04T08:00:15.086574+00:00', 'command', '', 'operator', '', NULL, NULL, 'decisions add what=''Keep the boiler'' assumes=[''It lasts a year''] quote=[''We keep the boiler''] chat=''http:house'' group=''assistant''', 'succeeded');
-INSERT INTO audit VALUES (137, '2027-01-04T08:00:15.097968+00:00', 'message', 'assistant', 'Owner', '', NULL, 35, 'c085a32ebd984fb6 in http:house', 'received');
-INSERT INTO audit VALUES (138, '2027-01-04T08:00:15.111354+00:00', 'turn', 'assistant', 'Owner', '', 10, 35, 'turn 13', 'started');
-INSERT INTO audit VALUES (139, '2027-01-04T08:00:15.161394+00:00', 'model', 'assistant', 'Owner', '', 10, 35, 'anthropic:claude-sonnet-4-6: 2110 tokens in (0 cached), 2 out, $0.0064, 0.02 s', 'ok');
-INSERT INTO audit VALUES (140, '2027-01-04T08:00:15.165783+00:00', 'outcome', 'assistant', 'Owner', '', 10, 35, '', 'answered');
-INSERT INTO audit VALUES (141, '2027-01-04T08:00:15.177937+00:00', 'delivery', 'assistant', 'Owner', '', 10, 35, 'agent to http:house', 'delivered');
-INSERT INTO audit VALUES (142, '2027-01-04T08:00:15.235197+00:00', 'model', 'assistant', '', 'history scan', NULL, NULL, 'anthropic:claude-sonnet-4-6: 940 tokens in (0 cached), 24 out, $0.0032, 0.01 s', 'ok');
-INSERT INTO audit VALUES (143, '2027-01-04T08:00:15.258760+00:00', 'model', 'assistant', '', 'history scan', NULL, NULL, 'anthropic:claude-sonnet-4-6: 879 tokens in (0 cached), 1 out, $0.0027, 0.01 s', 'ok');
-INSERT INTO audit VALUES (144, '2027-01-04T08:00:15.274167+00:00', 'model', 'assistant', '', 'history scan', NULL, NULL, 'anthropic:claude-sonnet-4-6: 935 tokens in (0 cached), 1 out, $0.0028, 0.01 s', 'ok');
-INSERT INTO audit VALUES (145, '2027-01-04T08:00:15.298846+00:00', 'model', 'assistant', '', 'history scan', NULL, NULL, 'anthropic:claude-sonnet-4-6: 873 tokens in (0 cached), 1 out, $0.0026, 0.01 s', 'ok');
-INSERT INTO audit VALUES (146, '2027-01-04T08:00:15.339405+00:00', 'model', 'assistant', '', 'history scan', NULL, NULL, 'anthropic:claude-sonnet-4-6: 900 tokens in (0 cached), 1 out, $0.0027, 0.03 s', 'ok');
-INSERT INTO audit VALUES (147, '2027-01-04T08:00:15.375419+00:00', 'model', 'assistant', '', 'history scan', NULL, NULL, 'anthropic:claude-sonnet-4-6: 897 tokens in (0 cached), 1 out, $0.0027, 0.03 s', 'ok');
-INSERT INTO audit VALUES (148, '2027-01-04T08:00:15.386347+00:00', 'model', 'assistant', '', 'history scan', NULL, NULL, 'anthropic:claude-sonnet-4-6: 868 tokens in (0 cached), 1 out, $0.0026, 0.01 s', 'ok');
-INSERT INTO audit VALUES (149, '2027-01-04T08:00:15.402298+00:00', 'model', 'assistant', '', 'history scan', NULL, NULL, 'anthropic:claude-sonnet-4-6: 873 tokens in (0 cached), 1 out, $0.0026, 0.01 s', 'ok');
-INSERT INTO audit VALUES (150, '2027-01-04T08:00:15.462249+00:00', 'model', 'assistant', '', 'history scan', NULL, NULL, 'anthropic:claude-sonnet-4-6: 540 tokens in (0 cached), 24 out, $0.0020, 0.01 s', 'ok');
-INSERT INTO audit VALUES (151, '2027-01-04T08:00:15.564033+00:00', 'command', '', 'operator', '', NULL, NULL, 'history scan run', 'succeeded');
-INSERT INTO audit VALUES (152, '2027-01-04T08:01:15.664660+00:00', 'delivery', 'assistant', '', '', NULL, 37, 'agent to http:house', 'delivered');
-INSERT INTO audit VALUES (153, '2027-01-04T08:01:15.698155+00:00', 'command', '', 'operator', '', NULL, NULL, 'research set daily=3', 'succeeded');
-INSERT INTO audit VALUES (154, '2027-01-04T08:01:15.851929+00:00', 'command', '', 'operator', '', NULL, NULL, 'research add question=''Which boiler is best?'' goal=''Stay warm'' group=''assistant''', 'succeeded');
-INSERT INTO audit VALUES (155, '2027-01-04T08:01:15.901896+00:00', 'command', '', 'operator', '', NULL, NULL, 'research list', 'succeeded');
-INSERT INTO audit VALUES (156, '2027-01-04T08:01:15.968859+00:00', 'command', '', 'operator', '', NULL, NULL, 'research list', 'succeeded');
-INSERT INTO audit VALUES (157, '2027-01-04T08:01:16.011195+00:00', 'command', '', 'operator', '', NULL, NULL, 'research list', 'succeeded');
-INSERT INTO audit VALUES (158, '2027-01-04T08:01:16.044794+00:00', 'turn', 'assistant', 'Owner', '', 11, 38, 'turn 14', 'started');
-INSERT INTO audit VALUES (159, '2027-01-04T08:01:16.061976+00:00', 'command', '', 'operator', '', NULL, NULL, 'research list', 'succeeded');
-INSERT INTO audit VALUES (160, '2027-01-04T08:01:16.106111+00:00', 'command', '', 'operator', '', NULL, NULL, 'research list', 'succeeded');
-INSERT INTO audit VALUES (161, '2027-01-04T08:01:16.142418+00:00', 'command', '', 'operator', '', NULL, NULL, 'research list', 'succeeded');
-INSERT INTO audit VALUES (162, '2027-01-04T08:01:16.178074+00:00', 'command', '', 'operator', '', NULL, NULL, 'research list', 'succeeded');
-INSERT INTO audit VALUES (163, '2027-01-04T08:01:16.211723+00:00', 'command', '', 'operator', '', NULL, NULL, 'research list', 'succeeded');
-INSERT INTO audit VALUES (164, '2027-01-04T08:01:16.241880+00:00', 'command', '', 'operator', '', NULL, NULL, 'research list', 'succeeded');
-INSERT INTO audit VALUES (165, '2027-01-04T08:01:16.277675+00:00', 'command', '', 'operator', '', NULL, NULL, 'research list', 'succeeded');
-INSERT INTO audit VALUES (166, '2027-01-04T08:01:16.312437+00:00', 'model', 'assistant', 'Owner', '', 11, 38, 'anthropic:claude-sonnet-4-6: 2146 tokens in (0 cached), 2 out, $0.0065, 0.02 s', 'ok');
-INSERT INTO audit VALUES (167, '2027-01-04T08:01:16.317555+00:00', 'outcome', 'assistant', 'Owner', '', 11, 38, '', 'answered');
-INSERT INTO audit VALUES (168, '2027-01-04T08:01:16.345924+00:00', 'command', '', 'operator', '', NULL, NULL, 'research list', 'succeeded');
-INSERT INTO audit VALUES (169, '2027-01-04T08:01:18.598825+00:00', 'delivery', '', '', '', NULL, 40, 'notice to http:hooks', 'delivered');
-INSERT INTO audit VALUES (170, '2027-01-04T08:01:26.141405+00:00', 'command', '', 'operator', '', NULL, NULL, 'channels add kind=''telegram'' api_url=''http://127.0.0.1:46741''', 'succeeded');
-INSERT INTO audit VALUES (171, '2027-01-04T08:01:26.174545+00:00', 'command', '', 'operator', '', NULL, NULL, 'users link user=''Member'' identity=''telegram:42''', 'succeeded');
-INSERT INTO audit VALUES (172, '2027-01-04T08:01:26.249717+00:00', 'message', 'assistant', 'Member', '', NULL, 41, '7000001:42:1 in telegram:42', 'received');
-INSERT INTO audit VALUES (173, '2027-01-04T08:01:26.376976+00:00', 'turn', 'assistant', 'Member', '', 12, 41, 'turn 15', 'started');
-INSERT INTO audit VALUES (174, '2027-01-04T08:01:26.534400+00:00', 'model', 'assistant', 'Member', '', 12, 41, 'anthropic:claude-sonnet-4-6: 2067 tokens in (0 cached), 2 out, $0.0062, 0.02 s', 'ok');
-INSERT INTO audit VALUES (175, '2027-01-04T08:01:26.537265+00:00', 'outcome', 'assistant', 'Member', '', 12, 41, '', 'answered');
-INSERT INTO audit VALUES (176, '2027-01-04T08:01:26.589737+00:00', 'delivery', 'assistant', 'Member', '', 12, 41, 'agent to telegram:42', 'delivered');
-INSERT INTO audit VALUES (177, '2027-01-04T08:01:28.598022+00:00', 'command', '', 'operator', '', NULL, NULL, 'alerts pagers add name=''phone''', 'succeeded');
-INSERT INTO audit VALUES (178, '2027-01-04T08:01:28.620545+00:00', 'command', '', 'operator', '', NULL, NULL, 'alerts chat chat=''test:direct''', 'succeeded');
-INSERT INTO audit VALUES (179, '2027-01-04T08:01:28.648124+00:00', 'command', '', 'operator', '', NULL, NULL, 'alerts send text=''The build is red.'' source=''ci/build'' severity=''critical''', 'succeeded');
-INSERT INTO audit VALUES (180, '2027-01-04T08:01:31.649806+00:00', 'delivery', '', '', '', NULL, 43, 'notice to test:direct', 'will be tried again: the platform is down');
-INSERT INTO audit VALUES (181, '2027-01-04T08:01:31.703804+00:00', 'message', 'assistant', 'Member', '', NULL, 44, 'in-5 in test:direct', 'received');
-INSERT INTO audit VALUES (182, '2027-01-04T08:01:31.704169+00:00', 'outcome', '', 'Member', '', NULL, 44, 'by the host', 'answered');
-INSERT INTO audit VALUES (183, '2027-01-04T08:01:31.726452+00:00', 'message', 'assistant', 'Owner', '', NULL, 46, 'open-1 in http:open', 'received');
-INSERT INTO audit VALUES (184, '2027-01-04T08:01:31.916551+00:00', 'turn', 'assistant', 'Owner', '', 13, 46, 'turn 16', 'started');
-INSERT INTO audit VALUES (185, '2027-01-04T08:01:32.182663+00:00', 'message', 'assistant', 'Member', '', NULL, 47, '7000001:42:3 in telegram:42', 'received');
-INSERT INTO audit VALUES (186, '2027-01-04T08:01:32.191282+00:00', 'turn', 'assistant', 'Member', '', 12, 47, 'turn 17', 'started');
-INSERT INTO audit VALUES (187, '2027-01-04T08:01:32.276625+00:00', 'model', 'assistant', 'Member', '', 12, 47, 'anthropic:claude-sonnet-4-6: 1712 tokens in (0 cached), 0 out, $0.0051, 0.06 s', 'cancelled');
-INSERT INTO audit VALUES (188, '2027-01-04T08:01:32.281618+00:00', 'model', 'assistant', 'Owner', '', 13, 46, 'anthropic:claude-sonnet-4-6: 1651 tokens in (0 cached), 0 out, $0.0050, 0.14 s', 'cancelled');
+INSERT INTO audit VALUES (1, '2027-01-04T08:00:03.623816+00:00', 'command', '', 'operator', '', NULL, NULL, 'groups create name=''critic'' template=''assistant''', 'succeeded');
+INSERT INTO audit VALUES (2, '2027-01-04T08:00:03.655477+00:00', 'command', '', 'operator', '', NULL, NULL, 'profile set description=''Argues against any plan.'' group=''critic''', 'succeeded');
+INSERT INTO audit VALUES (3, '2027-01-04T08:00:03.667104+00:00', 'command', '', 'operator', '', NULL, NULL, 'destinations add name=''critic'' agent=''critic'' group=''assistant''', 'succeeded');
+INSERT INTO audit VALUES (4, '2027-01-04T08:00:03.682423+00:00', 'command', '', 'operator', '', NULL, NULL, 'personality set text=''Dry and short.'' group=''assistant''', 'succeeded');
+INSERT INTO audit VALUES (5, '2027-01-04T08:00:03.718661+00:00', 'command', '', 'operator', '', NULL, NULL, 'memory save name=''bins'' text=''The bins go out on Tuesday.'' group=''assistant''', 'succeeded');
+INSERT INTO audit VALUES (6, '2027-01-04T08:00:03.728231+00:00', 'command', '', 'operator', '', NULL, NULL, 'memory save name=''office'' text=''The office closes at six.'' scope=''organisation'' group=''assistant''', 'succeeded');
+INSERT INTO audit VALUES (7, '2027-01-04T08:00:03.740606+00:00', 'command', '', 'operator', '', NULL, NULL, 'skills add source=''/srv/example/tea'' group=''assistant'' yes=True', 'succeeded');
+INSERT INTO audit VALUES (8, '2027-01-04T08:00:03.758567+00:00', 'command', '', 'operator', '', NULL, NULL, 'skills add source=''/srv/example/tea'' group=''assistant'' yes=True', 'succeeded');
+INSERT INTO audit VALUES (9, '2027-01-04T08:00:03.769650+00:00', 'command', '', 'operator', '', NULL, NULL, 'skills add source=''/srv/example/tea'' shared=True yes=True', 'succeeded');
+INSERT INTO audit VALUES (10, '2027-01-04T08:00:03.775923+00:00', 'command', '', 'operator', '', NULL, NULL, 'skills assign name=''tea'' group=''critic''', 'succeeded');
+INSERT INTO audit VALUES (11, '2027-01-04T08:00:03.784267+00:00', 'command', '', 'operator', '', NULL, NULL, 'groups create name=''spare''', 'succeeded');
+INSERT INTO audit VALUES (12, '2027-01-04T08:00:03.790874+00:00', 'command', '', 'operator', '', NULL, NULL, 'mcp add name=''docs'' url=''https://mcp.example.org/mcp'' group=''spare''', 'succeeded');
+INSERT INTO audit VALUES (13, '2027-01-04T08:00:03.799005+00:00', 'command', '', 'operator', '', NULL, NULL, 'packages add names=[''ffmpeg''] group=''spare''', 'succeeded');
+INSERT INTO audit VALUES (14, '2027-01-04T08:00:03.808654+00:00', 'command', '', 'operator', '', NULL, NULL, 'mounts add path=''/srv/example/notes'' group=''assistant''', 'succeeded');
+INSERT INTO audit VALUES (15, '2027-01-04T08:00:03.823194+00:00', 'command', '', 'operator', '', NULL, NULL, 'secrets set name=''HA_TOKEN'' host=''ha.example.org'' group=''assistant''', 'succeeded');
+INSERT INTO audit VALUES (16, '2027-01-04T08:00:03.829805+00:00', 'command', '', 'operator', '', NULL, NULL, 'egress deny host=''ads.example.org'' group=''assistant''', 'succeeded');
+INSERT INTO audit VALUES (17, '2027-01-04T08:00:03.837209+00:00', 'command', '', 'operator', '', NULL, NULL, 'budgets set group=''assistant'' monthly_usd=50', 'succeeded');
+INSERT INTO audit VALUES (18, '2027-01-04T08:00:03.899852+00:00', 'command', '', 'operator', '', NULL, NULL, 'sources add folder path=''/srv/example/notes'' group=[''assistant'']', 'succeeded');
+INSERT INTO audit VALUES (19, '2027-01-04T08:00:03.924317+00:00', 'command', '', 'operator', '', NULL, NULL, 'history import file=''/srv/example/history.jsonl'' group=''assistant''', 'succeeded');
+INSERT INTO audit VALUES (20, '2027-01-04T08:00:03.932394+00:00', 'command', '', 'operator', '', NULL, NULL, 'history import file=''/srv/example/old.jsonl'' group=''assistant''', 'succeeded');
+INSERT INTO audit VALUES (21, '2027-01-04T08:00:03.964354+00:00', 'command', '', 'operator', '', NULL, NULL, 'history forget chat=''old'' yes=True', 'succeeded');
+INSERT INTO audit VALUES (22, '2027-01-04T08:00:05.950714+00:00', 'command', '', 'operator', '', NULL, NULL, 'history embed', 'succeeded');
+INSERT INTO audit VALUES (23, '2027-01-04T08:00:05.990469+00:00', 'command', '', 'operator', '', NULL, NULL, 'channels add kind=''webhook'' chat=''http:hooks'' group=''assistant''', 'succeeded');
+INSERT INTO audit VALUES (24, '2027-01-04T08:00:06.006809+00:00', 'command', '', 'operator', '', NULL, NULL, 'alerts rules add source=''ci/*'' prompt=''Find the cause.'' group=''assistant''', 'succeeded');
+INSERT INTO audit VALUES (25, '2027-01-04T08:00:06.023237+00:00', 'command', '', 'operator', '', NULL, NULL, 'alerts repos add path=''/srv/example/repository''', 'succeeded');
+INSERT INTO audit VALUES (26, '2027-01-04T08:00:06.031677+00:00', 'command', '', 'operator', '', NULL, NULL, 'alerts chat chat=''http:hooks''', 'succeeded');
+INSERT INTO audit VALUES (27, '2027-01-04T08:00:06.139830+00:00', 'command', '', 'operator', '', NULL, NULL, 'alerts send text=''The disk was not mounted.'' source=''backup/nightly'' severity=''warning''', 'succeeded');
+INSERT INTO audit VALUES (28, '2027-01-04T08:00:06.148030+00:00', 'command', '', 'operator', '', NULL, NULL, 'users create name=''Member''', 'succeeded');
+INSERT INTO audit VALUES (29, '2027-01-04T08:00:06.155667+00:00', 'command', '', 'operator', '', NULL, NULL, 'users link user=''Member'' identity=''test:member''', 'succeeded');
+INSERT INTO audit VALUES (30, '2027-01-04T08:00:06.164036+00:00', 'command', '', 'operator', '', NULL, NULL, 'members add workspace=''webhook'' group=''assistant''', 'succeeded');
+INSERT INTO audit VALUES (31, '2027-01-04T08:00:06.172212+00:00', 'command', '', 'operator', '', NULL, NULL, 'pair group=''assistant''', 'succeeded');
+INSERT INTO audit VALUES (32, '2027-01-04T08:00:06.181641+00:00', 'command', '', 'operator', '', NULL, NULL, 'groups create name=''retired''', 'succeeded');
+INSERT INTO audit VALUES (33, '2027-01-04T08:00:06.190215+00:00', 'command', '', 'operator', '', NULL, NULL, 'groups delete group=''retired''', 'succeeded');
+INSERT INTO audit VALUES (34, '2027-01-04T08:00:06.196634+00:00', 'message', 'assistant', 'Owner', '', NULL, 1, '27a6e1ff60084c7e in http:main', 'received');
+INSERT INTO audit VALUES (35, '2027-01-04T08:00:06.437644+00:00', 'turn', 'assistant', 'Owner', '', 1, 1, 'turn 1', 'started');
+INSERT INTO audit VALUES (36, '2027-01-04T08:00:06.617221+00:00', 'model', 'assistant', 'Owner', '', 1, 1, 'anthropic:claude-sonnet-4-6: 2062 tokens in (0 cached), 9 out, $0.0063, 0.11 s', 'ok');
+INSERT INTO audit VALUES (37, '2027-01-04T08:00:06.618834+00:00', 'tool', 'assistant', 'Owner', '', 1, 1, 'bash {"command": "echo milk > list.txt"}', 'started');
+INSERT INTO audit VALUES (38, '2027-01-04T08:00:06.628159+00:00', 'tool', 'assistant', 'Owner', '', 1, 1, 'bash echo milk > list.txt', 'succeeded');
+INSERT INTO audit VALUES (39, '2027-01-04T08:00:06.640060+00:00', 'model', 'assistant', 'Owner', '', 1, 1, 'anthropic:claude-sonnet-4-6: 2140 tokens in (0 cached), 12 out, $0.0066, 0.01 s', 'ok');
+INSERT INTO audit VALUES (40, '2027-01-04T08:00:06.641324+00:00', 'tool', 'assistant', 'Owner', '', 1, 1, 'send_message {"text": "Here it is.", "files": ["list.txt"]}', 'started');
+INSERT INTO audit VALUES (41, '2027-01-04T08:00:06.646549+00:00', 'tool', 'assistant', 'Owner', '', 1, 1, 'send_message Here it is.', 'succeeded');
+INSERT INTO audit VALUES (42, '2027-01-04T08:00:06.658236+00:00', 'delivery', 'assistant', 'Owner', '', 1, 1, 'agent to http:main', 'delivered');
+INSERT INTO audit VALUES (43, '2027-01-04T08:00:06.662857+00:00', 'model', 'assistant', 'Owner', '', 1, 1, 'anthropic:claude-sonnet-4-6: 2221 tokens in (0 cached), 5 out, $0.0067, 0.01 s', 'ok');
+INSERT INTO audit VALUES (44, '2027-01-04T08:00:06.665318+00:00', 'outcome', 'assistant', 'Owner', '', 1, 1, '', 'answered');
+INSERT INTO audit VALUES (45, '2027-01-04T08:00:06.669825+00:00', 'delivery', 'assistant', 'Owner', '', 1, 1, 'agent to http:main', 'delivered');
+INSERT INTO audit VALUES (46, '2027-01-04T08:00:06.673137+00:00', 'message', 'assistant', 'Owner', '', NULL, 4, '54f1b020306e4135 in http:plans', 'received');
+INSERT INTO audit VALUES (47, '2027-01-04T08:00:06.723927+00:00', 'turn', 'assistant', 'Owner', '', 2, 4, 'turn 2', 'started');
+INSERT INTO audit VALUES (48, '2027-01-04T08:00:06.809728+00:00', 'model', 'assistant', 'Owner', '', 2, 4, 'anthropic:claude-sonnet-4-6: 2059 tokens in (0 cached), 6 out, $0.0063, 0.01 s', 'ok');
+INSERT INTO audit VALUES (49, '2027-01-04T08:00:06.810960+00:00', 'tool', 'assistant', 'Owner', '', 2, 4, 'recall {"query": "gate code"}', 'started');
+INSERT INTO audit VALUES (50, '2027-01-04T08:00:06.857739+00:00', 'command', 'assistant', 'Owner', '', 2, 4, 'recall query='' gate code''', 'succeeded');
+INSERT INTO audit VALUES (51, '2027-01-04T08:00:06.860188+00:00', 'tool', 'assistant', 'Owner', '', 2, 4, 'recall gate code', 'succeeded');
+INSERT INTO audit VALUES (52, '2027-01-04T08:00:06.868186+00:00', 'model', 'assistant', 'Owner', '', 2, 4, 'anthropic:claude-sonnet-4-6: 2149 tokens in (0 cached), 10 out, $0.0066, 0.01 s', 'ok');
+INSERT INTO audit VALUES (53, '2027-01-04T08:00:06.869202+00:00', 'tool', 'assistant', 'Owner', '', 2, 4, 'ask_agent {"agent": "critic", "question": "Why?"}', 'started');
+INSERT INTO audit VALUES (54, '2027-01-04T08:00:06.924985+00:00', 'turn', 'critic', 'Owner', '', 3, 5, 'turn 3', 'started');
+INSERT INTO audit VALUES (55, '2027-01-04T08:00:07.008191+00:00', 'model', 'critic', 'Owner', '', 3, 5, 'anthropic:claude-sonnet-4-6: 1918 tokens in (0 cached), 2 out, $0.0058, 0.01 s', 'ok');
+INSERT INTO audit VALUES (56, '2027-01-04T08:00:07.010654+00:00', 'outcome', 'critic', 'Owner', '', 3, 5, '', 'answered');
+INSERT INTO audit VALUES (57, '2027-01-04T08:00:07.014222+00:00', 'tool', 'assistant', 'Owner', '', 2, 4, 'ask_agent critic', 'succeeded');
+INSERT INTO audit VALUES (58, '2027-01-04T08:00:07.022470+00:00', 'model', 'assistant', 'Owner', '', 2, 4, 'anthropic:claude-sonnet-4-6: 2227 tokens in (0 cached), 2 out, $0.0067, 0.01 s', 'ok');
+INSERT INTO audit VALUES (59, '2027-01-04T08:00:07.025180+00:00', 'outcome', 'assistant', 'Owner', '', 2, 4, '', 'answered');
+INSERT INTO audit VALUES (60, '2027-01-04T08:00:07.028959+00:00', 'delivery', 'assistant', 'Owner', '', 2, 4, 'agent to http:plans', 'delivered');
+INSERT INTO audit VALUES (61, '2027-01-04T08:00:07.059672+00:00', 'command', '', 'operator', '', NULL, NULL, 'wirings create chat=''http:plans'' group=''critic''', 'succeeded');
+INSERT INTO audit VALUES (62, '2027-01-04T08:00:07.075586+00:00', 'command', '', 'operator', '', NULL, NULL, 'wirings route chat=''http:plans'' by=''description''', 'succeeded');
+INSERT INTO audit VALUES (63, '2027-01-04T08:00:07.087021+00:00', 'command', '', 'operator', '', NULL, NULL, 'dispatch set hops=2', 'succeeded');
+INSERT INTO audit VALUES (64, '2027-01-04T08:00:07.136438+00:00', 'command', '', 'operator', '', NULL, NULL, 'commitments add what=''Order the parts'' due=''2027-02-01'' who=''Member'' chat=''http:main'' group=''assistant''', 'succeeded');
+INSERT INTO audit VALUES (65, '2027-01-04T08:00:07.147727+00:00', 'message', 'assistant', 'Owner', '', NULL, 8, '1139be975121489f in http:granted', 'received');
+INSERT INTO audit VALUES (66, '2027-01-04T08:00:07.169100+00:00', 'turn', 'assistant', 'Owner', '', 4, 8, 'turn 4', 'started');
+INSERT INTO audit VALUES (67, '2027-01-04T08:00:07.190738+00:00', 'model', 'assistant', 'Owner', '', 4, 8, 'anthropic:claude-sonnet-4-6: 2057 tokens in (0 cached), 13 out, $0.0064, 0.01 s', 'ok');
+INSERT INTO audit VALUES (68, '2027-01-04T08:00:07.191926+00:00', 'tool', 'assistant', 'Owner', '', 4, 8, 'bash {"command": "echo ''Be exact.'' | ncl persona set"}', 'started');
+INSERT INTO audit VALUES (69, '2027-01-04T08:00:07.249125+00:00', 'approval', 'assistant', 'Owner', '', 4, 8, '1: ncl persona set, exactly as shown', 'pending');
+INSERT INTO audit VALUES (70, '2027-01-04T08:00:07.257021+00:00', 'command', 'assistant', 'Owner', '', 4, 8, 'persona set text=''Be exact.\n''', 'held: Approval 1 (ncl persona set, exactly as shown) is waiting for an admin. You will be told the answer: do not try another way.');
+INSERT INTO audit VALUES (71, '2027-01-04T08:00:07.262672+00:00', 'delivery', 'assistant', 'Owner', '', 4, 8, 'notice to http:granted', 'delivered');
+INSERT INTO audit VALUES (72, '2027-01-04T08:00:07.276582+00:00', 'tool', 'assistant', 'Owner', '', 4, 8, 'bash echo ''Be exact.'' | ncl persona set', 'failed');
+INSERT INTO audit VALUES (73, '2027-01-04T08:00:07.286557+00:00', 'model', 'assistant', 'Owner', '', 4, 8, 'anthropic:claude-sonnet-4-6: 2173 tokens in (0 cached), 4 out, $0.0066, 0.01 s', 'ok');
+INSERT INTO audit VALUES (74, '2027-01-04T08:00:07.289260+00:00', 'outcome', 'assistant', 'Owner', '', 4, 8, '', 'answered');
+INSERT INTO audit VALUES (75, '2027-01-04T08:00:07.293087+00:00', 'delivery', 'assistant', 'Owner', '', 4, 8, 'agent to http:granted', 'delivered');
+INSERT INTO audit VALUES (76, '2027-01-04T08:00:07.317324+00:00', 'command', '', 'operator', '', NULL, NULL, 'approvals list', 'succeeded');
+INSERT INTO audit VALUES (77, '2027-01-04T08:00:07.332931+00:00', 'approval', 'assistant', 'Owner', '', 4, 8, '1: ncl persona set, exactly as shown', 'approved (task) by operator');
+INSERT INTO audit VALUES (78, '2027-01-04T08:00:07.351284+00:00', 'command', 'assistant', 'Owner', '', 4, 8, 'persona set text=''Be exact.''', 'succeeded');
+INSERT INTO audit VALUES (79, '2027-01-04T08:00:07.353251+00:00', 'command', '', 'operator', '', NULL, NULL, 'approvals approve id=1 scope=''task''', 'succeeded');
+INSERT INTO audit VALUES (80, '2027-01-04T08:00:07.354447+00:00', 'delivery', 'assistant', 'Owner', '', 4, 8, 'notice to http:granted', 'delivered');
+INSERT INTO audit VALUES (81, '2027-01-04T08:00:07.381825+00:00', 'turn', 'assistant', 'Owner', '', 4, 12, 'turn 5', 'started');
+INSERT INTO audit VALUES (82, '2027-01-04T08:00:07.411620+00:00', 'model', 'assistant', 'Owner', '', 4, 12, 'anthropic:claude-sonnet-4-6: 2233 tokens in (0 cached), 2 out, $0.0067, 0.02 s', 'ok');
+INSERT INTO audit VALUES (83, '2027-01-04T08:00:07.417742+00:00', 'outcome', 'assistant', 'Owner', '', 4, 12, '', 'answered');
+INSERT INTO audit VALUES (84, '2027-01-04T08:00:07.428266+00:00', 'delivery', 'assistant', 'Owner', '', 4, 12, 'agent to http:granted', 'delivered');
+INSERT INTO audit VALUES (85, '2027-01-04T08:00:07.450694+00:00', 'message', 'assistant', 'Owner', '', NULL, 14, '0175e4bec3e84e3f in http:cleared', 'received');
+INSERT INTO audit VALUES (86, '2027-01-04T08:00:07.459442+00:00', 'turn', 'assistant', 'Owner', '', 5, 14, 'turn 6', 'started');
+INSERT INTO audit VALUES (87, '2027-01-04T08:00:07.471720+00:00', 'model', 'assistant', 'Owner', '', 5, 14, 'anthropic:claude-sonnet-4-6: 2039 tokens in (0 cached), 2 out, $0.0061, 0.01 s', 'ok');
+INSERT INTO audit VALUES (88, '2027-01-04T08:00:07.473911+00:00', 'outcome', 'assistant', 'Owner', '', 5, 14, '', 'answered');
+INSERT INTO audit VALUES (89, '2027-01-04T08:00:07.478349+00:00', 'delivery', 'assistant', 'Owner', '', 5, 14, 'agent to http:cleared', 'delivered');
+INSERT INTO audit VALUES (90, '2027-01-04T08:00:07.498813+00:00', 'message', 'assistant', 'Owner', '', NULL, 16, 'de75e3f2f2414c1f in http:cleared', 'received');
+INSERT INTO audit VALUES (91, '2027-01-04T08:00:07.499536+00:00', 'outcome', '', 'Owner', '', NULL, 16, 'by the host', 'answered');
+INSERT INTO audit VALUES (92, '2027-01-04T08:00:07.504054+00:00', 'delivery', '', 'Owner', '', NULL, 16, 'notice to http:cleared', 'delivered');
+INSERT INTO audit VALUES (93, '2027-01-04T08:00:07.525858+00:00', 'message', '', 'stranger', '', NULL, 18, 'in-1 in test:stranger-direct', 'received');
+INSERT INTO audit VALUES (94, '2027-01-04T08:00:07.525855+00:00', 'outcome', '', 'stranger', '', NULL, 18, 'the sender is a stranger', 'ignored');
+INSERT INTO audit VALUES (95, '2027-01-04T08:00:07.536340+00:00', 'delivery', '', '', '', NULL, 19, 'notice to http:cleared', 'delivered');
+INSERT INTO audit VALUES (96, '2027-01-04T08:00:07.537748+00:00', 'message', '', 'stranger', '', NULL, 20, 'in-2 in test:stranger-direct', 'received');
+INSERT INTO audit VALUES (97, '2027-01-04T08:00:07.537507+00:00', 'outcome', '', 'stranger', '', NULL, 20, 'a pairing code was refused', 'ignored');
+INSERT INTO audit VALUES (98, '2027-01-04T08:00:07.541609+00:00', 'message', 'assistant', 'Member', '', NULL, 21, 'in-3 in test:direct', 'received');
+INSERT INTO audit VALUES (99, '2027-01-04T08:00:07.565543+00:00', 'command', '', 'operator', '', NULL, NULL, 'channels list', 'succeeded');
+INSERT INTO audit VALUES (100, '2027-01-04T08:00:07.629839+00:00', 'message', 'assistant', 'webhook', '', NULL, 22, '7f6ceb55b490f4bb63bc41023b8a537c-1799049608 in webhook:posts', 'received');
+INSERT INTO audit VALUES (101, '2027-01-04T08:00:07.675440+00:00', 'turn', 'assistant', 'Member', '', 6, 21, 'turn 7', 'started');
+INSERT INTO audit VALUES (102, '2027-01-04T08:00:07.783553+00:00', 'turn', 'assistant', '', '', 7, 22, 'turn 8', 'started');
+INSERT INTO audit VALUES (103, '2027-01-04T08:00:07.836346+00:00', 'model', 'assistant', 'Member', '', 6, 21, 'anthropic:claude-sonnet-4-6: 2038 tokens in (0 cached), 2 out, $0.0061, 0.02 s', 'ok');
+INSERT INTO audit VALUES (104, '2027-01-04T08:00:07.845810+00:00', 'outcome', 'assistant', 'Member', '', 6, 21, '', 'answered');
+INSERT INTO audit VALUES (105, '2027-01-04T08:00:07.853858+00:00', 'delivery', 'assistant', 'Member', '', 6, 21, 'agent to test:direct', 'delivered');
+INSERT INTO audit VALUES (106, '2027-01-04T08:00:07.999653+00:00', 'model', 'assistant', '', '', 7, 22, 'anthropic:claude-sonnet-4-6: 2051 tokens in (0 cached), 2 out, $0.0062, 0.02 s', 'ok');
+INSERT INTO audit VALUES (107, '2027-01-04T08:00:08.006769+00:00', 'outcome', 'assistant', '', '', 7, 22, '', 'answered');
+INSERT INTO audit VALUES (108, '2027-01-04T08:00:08.022266+00:00', 'delivery', 'assistant', '', '', 7, 22, 'agent to http:hooks', 'delivered');
+INSERT INTO audit VALUES (109, '2027-01-04T08:00:08.056718+00:00', 'command', '', 'operator', '', NULL, NULL, 'memory save name=''diet'' text=''No nuts.'' scope=''person'' person=''Member'' group=''assistant''', 'succeeded');
+INSERT INTO audit VALUES (110, '2027-01-04T08:00:08.086944+00:00', 'command', '', 'operator', '', NULL, NULL, 'tasks create name=''brief'' prompt=''Write the brief.'' recurrence=''0 9 * * 1'' script=''echo seen > /workspace/task/mark; echo \''{"wakeAgent": true}\'''' group=''assistant''', 'succeeded');
+INSERT INTO audit VALUES (111, '2027-01-04T08:00:08.123994+00:00', 'command', '', 'operator', '', NULL, NULL, 'tasks run id=''brief-667eb2''', 'succeeded');
+INSERT INTO audit VALUES (112, '2027-01-04T08:00:08.244834+00:00', 'turn', 'assistant', 'Owner', 'brief-667eb2', 8, 26, 'turn 9', 'started');
+INSERT INTO audit VALUES (113, '2027-01-04T08:00:08.374632+00:00', 'outcome', 'assistant', 'Owner', 'brief-667eb2', 8, 26, '', 'answered');
+INSERT INTO audit VALUES (114, '2027-01-04T08:00:08.405288+00:00', 'turn', 'assistant', 'Owner', 'brief-667eb2', 8, 27, 'turn 10', 'started');
+INSERT INTO audit VALUES (115, '2027-01-04T08:00:08.628326+00:00', 'model', 'assistant', 'Owner', 'brief-667eb2', 8, 27, 'anthropic:claude-sonnet-4-6: 2143 tokens in (0 cached), 2 out, $0.0065, 0.21 s', 'ok');
+INSERT INTO audit VALUES (116, '2027-01-04T08:00:08.631850+00:00', 'outcome', 'assistant', 'Owner', 'brief-667eb2', 8, 27, '', 'answered');
+INSERT INTO audit VALUES (117, '2027-01-04T08:00:08.634349+00:00', 'delivery', 'assistant', 'Owner', 'brief-667eb2', 8, 27, 'agent to http:cleared', 'delivered');
+INSERT INTO audit VALUES (118, '2027-01-04T08:00:08.649623+00:00', 'message', 'assistant', 'Owner', '', NULL, 29, '2f761f00f81642ff in http:changes', 'received');
+INSERT INTO audit VALUES (119, '2027-01-04T08:00:08.701472+00:00', 'turn', 'assistant', 'Owner', '', 9, 29, 'turn 11', 'started');
+INSERT INTO audit VALUES (120, '2027-01-04T08:00:08.790899+00:00', 'model', 'assistant', 'Owner', '', 9, 29, 'anthropic:claude-sonnet-4-6: 2041 tokens in (0 cached), 13 out, $0.0063, 0.01 s', 'ok');
+INSERT INTO audit VALUES (121, '2027-01-04T08:00:08.792056+00:00', 'tool', 'assistant', 'Owner', '', 9, 29, 'bash {"command": "echo ''Be bold.'' | ncl persona set"}', 'started');
+INSERT INTO audit VALUES (122, '2027-01-04T08:00:08.859810+00:00', 'approval', 'assistant', 'Owner', '', 9, 29, '2: ncl persona set, exactly as shown', 'pending');
+INSERT INTO audit VALUES (123, '2027-01-04T08:00:08.874608+00:00', 'command', 'assistant', 'Owner', '', 9, 29, 'persona set text=''Be bold.\n''', 'held: Approval 2 (ncl persona set, exactly as shown) is waiting for an admin. You will be told the answer: do not try another way.');
+INSERT INTO audit VALUES (124, '2027-01-04T08:00:08.886046+00:00', 'delivery', 'assistant', 'Owner', '', 9, 29, 'notice to http:changes', 'delivered');
+INSERT INTO audit VALUES (125, '2027-01-04T08:00:08.901137+00:00', 'tool', 'assistant', 'Owner', '', 9, 29, 'bash echo ''Be bold.'' | ncl persona set', 'failed');
+INSERT INTO audit VALUES (126, '2027-01-04T08:00:08.918068+00:00', 'model', 'assistant', 'Owner', '', 9, 29, 'anthropic:claude-sonnet-4-6: 2156 tokens in (0 cached), 4 out, $0.0065, 0.02 s', 'ok');
+INSERT INTO audit VALUES (127, '2027-01-04T08:00:08.925776+00:00', 'outcome', 'assistant', 'Owner', '', 9, 29, '', 'answered');
+INSERT INTO audit VALUES (128, '2027-01-04T08:00:08.930383+00:00', 'delivery', 'assistant', 'Owner', '', 9, 29, 'agent to http:changes', 'delivered');
+INSERT INTO audit VALUES (129, '2027-01-04T08:00:09.154386+00:00', 'delivery', '', '', '', NULL, 32, 'notice to http:hooks', 'delivered');
+INSERT INTO audit VALUES (130, '2027-01-04T08:00:09.200011+00:00', 'command', '', 'operator', '', NULL, NULL, 'recall query=''pelican'' group=''assistant''', 'succeeded');
+INSERT INTO audit VALUES (131, '2027-01-04T08:00:09.214169+00:00', 'message', 'assistant', 'Owner', '', NULL, 33, 'cda91ac97b884af4 in http:house', 'received');
+INSERT INTO audit VALUES (132, '2027-01-04T08:00:09.246293+00:00', 'turn', 'assistant', 'Owner', '', 10, 33, 'turn 12', 'started');
+INSERT INTO audit VALUES (133, '2027-01-04T08:00:09.263984+00:00', 'model', 'assistant', 'Owner', '', 10, 33, 'anthropic:claude-sonnet-4-6: 2040 tokens in (0 cached), 2 out, $0.0062, 0.01 s', 'ok');
+INSERT INTO audit VALUES (134, '2027-01-04T08:00:09.267408+00:00', 'outcome', 'assistant', 'Owner', '', 10, 33, '', 'answered');
+INSERT INTO audit VALUES (135, '2027-01-04T08:00:09.270646+00:00', 'delivery', 'assistant', 'Owner', '', 10, 33, 'agent to http:house', 'delivered');
+INSERT INTO audit VALUES (136, '2027-01-04T08:00:09.308912+00:00', 'command', '', 'operator', '', NULL, NULL, 'decisions add what=''Keep the boiler'' assumes=[''It lasts a year''] quote=[''We keep the boiler''] chat=''http:house'' group=''assistant''', 'succeeded');
+INSERT INTO audit VALUES (137, '2027-01-04T08:00:09.323278+00:00', 'message', 'assistant', 'Owner', '', NULL, 35, 'a7233f4c428648fc in http:house', 'received');
+INSERT INTO audit VALUES (138, '2027-01-04T08:00:09.331143+00:00', 'turn', 'assistant', 'Owner', '', 10, 35, 'turn 13', 'started');
+INSERT INTO audit VALUES (139, '2027-01-04T08:00:09.360780+00:00', 'model', 'assistant', 'Owner', '', 10, 35, 'anthropic:claude-sonnet-4-6: 2110 tokens in (0 cached), 2 out, $0.0064, 0.02 s', 'ok');
+INSERT INTO audit VALUES (140, '2027-01-04T08:00:09.366749+00:00', 'outcome', 'assistant', 'Owner', '', 10, 35, '', 'answered');
+INSERT INTO audit VALUES (141, '2027-01-04T08:00:09.378982+00:00', 'delivery', 'assistant', 'Owner', '', 10, 35, 'agent to http:house', 'delivered');
+INSERT INTO audit VALUES (142, '2027-01-04T08:00:09.420812+00:00', 'model', 'assistant', '', 'history scan', NULL, NULL, 'anthropic:claude-sonnet-4-6: 940 tokens in (0 cached), 24 out, $0.0032, 0.01 s', 'ok');
+INSERT INTO audit VALUES (143, '2027-01-04T08:00:09.432317+00:00', 'model', 'assistant', '', 'history scan', NULL, NULL, 'anthropic:claude-sonnet-4-6: 879 tokens in (0 cached), 1 out, $0.0027, 0.01 s', 'ok');
+INSERT INTO audit VALUES (144, '2027-01-04T08:00:09.444615+00:00', 'model', 'assistant', '', 'history scan', NULL, NULL, 'anthropic:claude-sonnet-4-6: 935 tokens in (0 cached), 1 out, $0.0028, 0.01 s', 'ok');
+INSERT INTO audit VALUES (145, '2027-01-04T08:00:09.454214+00:00', 'model', 'assistant', '', 'history scan', NULL, NULL, 'anthropic:claude-sonnet-4-6: 873 tokens in (0 cached), 1 out, $0.0026, 0.01 s', 'ok');
+INSERT INTO audit VALUES (146, '2027-01-04T08:00:09.462000+00:00', 'model', 'assistant', '', 'history scan', NULL, NULL, 'anthropic:claude-sonnet-4-6: 900 tokens in (0 cached), 1 out, $0.0027, 0.01 s', 'ok');
+INSERT INTO audit VALUES (147, '2027-01-04T08:00:09.469258+00:00', 'model', 'assistant', '', 'history scan', NULL, NULL, 'anthropic:claude-sonnet-4-6: 897 tokens in (0 cached), 1 out, $0.0027, 0.01 s', 'ok');
+INSERT INTO audit VALUES (148, '2027-01-04T08:00:09.478950+00:00', 'model', 'assistant', '', 'history scan', NULL, NULL, 'anthropic:claude-sonnet-4-6: 868 tokens in (0 cached), 1 out, $0.0026, 0.01 s', 'ok');
+INSERT INTO audit VALUES (149, '2027-01-04T08:00:09.486054+00:00', 'model', 'assistant', '', 'history scan', NULL, NULL, 'anthropic:claude-sonnet-4-6: 873 tokens in (0 cached), 1 out, $0.0026, 0.00 s', 'ok');
+INSERT INTO audit VALUES (150, '2027-01-04T08:00:09.511643+00:00', 'model', 'assistant', '', 'history scan', NULL, NULL, 'anthropic:claude-sonnet-4-6: 540 tokens in (0 cached), 24 out, $0.0020, 0.01 s', 'ok');
+INSERT INTO audit VALUES (151, '2027-01-04T08:00:09.615423+00:00', 'command', '', 'operator', '', NULL, NULL, 'history scan run', 'succeeded');
+INSERT INTO audit VALUES (152, '2027-01-04T08:01:09.685975+00:00', 'delivery', 'assistant', '', '', NULL, 37, 'agent to http:house', 'delivered');
+INSERT INTO audit VALUES (153, '2027-01-04T08:01:09.744724+00:00', 'command', '', 'operator', '', NULL, NULL, 'research set daily=3', 'succeeded');
+INSERT INTO audit VALUES (154, '2027-01-04T08:01:09.781245+00:00', 'command', '', 'operator', '', NULL, NULL, 'research add question=''Which boiler is best?'' goal=''Stay warm'' group=''assistant''', 'succeeded');
+INSERT INTO audit VALUES (155, '2027-01-04T08:01:09.827423+00:00', 'command', '', 'operator', '', NULL, NULL, 'research list', 'succeeded');
+INSERT INTO audit VALUES (156, '2027-01-04T08:01:09.943122+00:00', 'command', '', 'operator', '', NULL, NULL, 'research list', 'succeeded');
+INSERT INTO audit VALUES (157, '2027-01-04T08:01:09.995518+00:00', 'command', '', 'operator', '', NULL, NULL, 'research list', 'succeeded');
+INSERT INTO audit VALUES (158, '2027-01-04T08:01:10.030644+00:00', 'command', '', 'operator', '', NULL, NULL, 'research list', 'succeeded');
+INSERT INTO audit VALUES (159, '2027-01-04T08:01:10.037344+00:00', 'turn', 'assistant', 'Owner', '', 11, 38, 'turn 14', 'started');
+INSERT INTO audit VALUES (160, '2027-01-04T08:01:10.076845+00:00', 'command', '', 'operator', '', NULL, NULL, 'research list', 'succeeded');
+INSERT INTO audit VALUES (161, '2027-01-04T08:01:10.110739+00:00', 'command', '', 'operator', '', NULL, NULL, 'research list', 'succeeded');
+INSERT INTO audit VALUES (162, '2027-01-04T08:01:10.238314+00:00', 'command', '', 'operator', '', NULL, NULL, 'research list', 'succeeded');
+INSERT INTO audit VALUES (163, '2027-01-04T08:01:10.271509+00:00', 'model', 'assistant', 'Owner', '', 11, 38, 'anthropic:claude-sonnet-4-6: 2146 tokens in (0 cached), 2 out, $0.0065, 0.01 s', 'ok');
+INSERT INTO audit VALUES (164, '2027-01-04T08:01:10.278346+00:00', 'command', '', 'operator', '', NULL, NULL, 'research list', 'succeeded');
+INSERT INTO audit VALUES (165, '2027-01-04T08:01:10.285684+00:00', 'outcome', 'assistant', 'Owner', '', 11, 38, '', 'answered');
+INSERT INTO audit VALUES (166, '2027-01-04T08:01:10.315461+00:00', 'command', '', 'operator', '', NULL, NULL, 'research list', 'succeeded');
+INSERT INTO audit VALUES (167, '2027-01-04T08:01:12.875861+00:00', 'delivery', '', '', '', NULL, 40, 'notice to http:hooks', 'delivered');
+INSERT INTO audit VALUES (168, '2027-01-04T08:01:15.896823+00:00', 'command', '', 'operator', '', NULL, NULL, 'channels add kind=''telegram'' api_url=''http://127.0.0.1:41905''', 'succeeded');
+INSERT INTO audit VALUES (169, '2027-01-04T08:01:15.911608+00:00', 'command', '', 'operator', '', NULL, NULL, 'users link user=''Member'' identity=''telegram:42''', 'succeeded');
+INSERT INTO audit VALUES (170, '2027-01-04T08:01:15.969730+00:00', 'message', 'assistant', 'Member', '', NULL, 41, '7000001:42:1 in telegram:42', 'received');
+INSERT INTO audit VALUES (171, '2027-01-04T08:01:16.068409+00:00', 'turn', 'assistant', 'Member', '', 12, 41, 'turn 15', 'started');
+INSERT INTO audit VALUES (172, '2027-01-04T08:01:16.174769+00:00', 'model', 'assistant', 'Member', '', 12, 41, 'anthropic:claude-sonnet-4-6: 2067 tokens in (0 cached), 2 out, $0.0062, 0.01 s', 'ok');
+INSERT INTO audit VALUES (173, '2027-01-04T08:01:16.178105+00:00', 'outcome', 'assistant', 'Member', '', 12, 41, '', 'answered');
+INSERT INTO audit VALUES (174, '2027-01-04T08:01:16.217288+00:00', 'delivery', 'assistant', 'Member', '', 12, 41, 'agent to telegram:42', 'delivered');
+INSERT INTO audit VALUES (175, '2027-01-04T08:01:17.652463+00:00', 'command', '', 'operator', '', NULL, NULL, 'alerts pagers add name=''phone''', 'succeeded');
+INSERT INTO audit VALUES (176, '2027-01-04T08:01:17.673481+00:00', 'command', '', 'operator', '', NULL, NULL, 'alerts chat chat=''test:direct''', 'succeeded');
+INSERT INTO audit VALUES (177, '2027-01-04T08:01:17.687402+00:00', 'command', '', 'operator', '', NULL, NULL, 'alerts send text=''The build is red.'' source=''ci/build'' severity=''critical''', 'succeeded');
+INSERT INTO audit VALUES (178, '2027-01-04T08:01:20.690676+00:00', 'delivery', '', '', '', NULL, 43, 'notice to test:direct', 'will be tried again: the platform is down');
+INSERT INTO audit VALUES (179, '2027-01-04T08:01:20.733114+00:00', 'message', 'assistant', 'Member', '', NULL, 44, 'in-5 in test:direct', 'received');
+INSERT INTO audit VALUES (180, '2027-01-04T08:01:20.733413+00:00', 'outcome', '', 'Member', '', NULL, 44, 'by the host', 'answered');
+INSERT INTO audit VALUES (181, '2027-01-04T08:01:20.853937+00:00', 'message', 'assistant', 'Owner', '', NULL, 46, 'open-1 in http:open', 'received');
+INSERT INTO audit VALUES (182, '2027-01-04T08:01:20.985967+00:00', 'turn', 'assistant', 'Owner', '', 13, 46, 'turn 16', 'started');
+INSERT INTO audit VALUES (183, '2027-01-04T08:01:21.187460+00:00', 'message', 'assistant', 'Member', '', NULL, 47, '7000001:42:3 in telegram:42', 'received');
+INSERT INTO audit VALUES (184, '2027-01-04T08:01:21.199575+00:00', 'turn', 'assistant', 'Member', '', 12, 47, 'turn 17', 'started');
+INSERT INTO audit VALUES (185, '2027-01-04T08:01:21.265458+00:00', 'model', 'assistant', 'Owner', '', 13, 46, 'anthropic:claude-sonnet-4-6: 1651 tokens in (0 cached), 0 out, $0.0050, 0.10 s', 'cancelled');
+INSERT INTO audit VALUES (186, '2027-01-04T08:01:21.270318+00:00', 'model', 'assistant', 'Member', '', 12, 47, 'anthropic:claude-sonnet-4-6: 1712 tokens in (0 cached), 0 out, $0.0051, 0.06 s', 'cancelled');
 CREATE TABLE model_calls (
     id                 INTEGER PRIMARY KEY,
     time               TEXT NOT NULL,              -- when it began
@@ -602,37 +600,37 @@ CREATE TABLE model_calls (
     seconds            REAL NOT NULL,
     outcome            TEXT NOT NULL               -- ok, cancelled, failed, or the fault
 );
-INSERT INTO model_calls VALUES (1, '2027-01-04T08:00:09.130456+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 1, '', 1, 2062, 9, 0, 0, 0.006321, 0.306386, 'ok');
-INSERT INTO model_calls VALUES (2, '2027-01-04T08:00:09.470428+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 1, '', 1, 2140, 12, 0, 0, 0.0066, 0.01954, 'ok');
-INSERT INTO model_calls VALUES (3, '2027-01-04T08:00:09.524958+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 1, '', 1, 2221, 5, 0, 0, 0.006738, 0.032255, 'ok');
-INSERT INTO model_calls VALUES (4, '2027-01-04T08:00:09.916808+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 2, '', 4, 2059, 6, 0, 0, 0.006267, 0.006478, 'ok');
-INSERT INTO model_calls VALUES (5, '2027-01-04T08:00:10.040540+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 2, '', 4, 2149, 10, 0, 0, 0.006597, 0.023851, 'ok');
-INSERT INTO model_calls VALUES (6, '2027-01-04T08:00:10.411153+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'critic', 'Owner', 3, '', 5, 1918, 2, 0, 0, 0.005784, 0.017971, 'ok');
-INSERT INTO model_calls VALUES (7, '2027-01-04T08:00:10.472917+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 2, '', 4, 2227, 2, 0, 0, 0.006711, 0.018445, 'ok');
-INSERT INTO model_calls VALUES (8, '2027-01-04T08:00:10.914340+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 4, '', 8, 2057, 13, 0, 0, 0.006366, 0.031344, 'ok');
-INSERT INTO model_calls VALUES (9, '2027-01-04T08:00:11.173056+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 4, '', 8, 2173, 4, 0, 0, 0.006579, 0.02868, 'ok');
-INSERT INTO model_calls VALUES (10, '2027-01-04T08:00:11.321060+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 4, '', 13, 2233, 2, 0, 0, 0.006729, 0.012243, 'ok');
-INSERT INTO model_calls VALUES (11, '2027-01-04T08:00:11.868818+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 5, '', 15, 2039, 2, 0, 0, 0.006147, 0.010782, 'ok');
-INSERT INTO model_calls VALUES (12, '2027-01-04T08:00:12.669737+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Member', 6, '', 22, 2038, 2, 0, 0, 0.006144, 0.037208, 'ok');
-INSERT INTO model_calls VALUES (13, '2027-01-04T08:00:13.008676+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', '', 7, '', 23, 2051, 2, 0, 0, 0.006183, 0.041762, 'ok');
-INSERT INTO model_calls VALUES (14, '2027-01-04T08:00:14.209289+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 8, 'brief-aa2eff', 28, 2143, 2, 0, 0, 0.006459, 0.012982, 'ok');
-INSERT INTO model_calls VALUES (15, '2027-01-04T08:00:14.496940+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 9, '', 30, 2041, 13, 0, 0, 0.006318, 0.010514, 'ok');
-INSERT INTO model_calls VALUES (16, '2027-01-04T08:00:14.647997+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 9, '', 30, 2156, 4, 0, 0, 0.006528, 0.00657, 'ok');
-INSERT INTO model_calls VALUES (17, '2027-01-04T08:00:15.001950+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 10, '', 33, 2040, 2, 0, 0, 0.00615, 0.015829, 'ok');
-INSERT INTO model_calls VALUES (18, '2027-01-04T08:00:15.141266+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 10, '', 35, 2110, 2, 0, 0, 0.00636, 0.020128, 'ok');
-INSERT INTO model_calls VALUES (19, '2027-01-04T08:00:15.224677+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', '', NULL, 'history scan', NULL, 940, 24, 0, 0, 0.00318, 0.01052, 'ok');
-INSERT INTO model_calls VALUES (20, '2027-01-04T08:00:15.243847+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', '', NULL, 'history scan', NULL, 879, 1, 0, 0, 0.002652, 0.014913, 'ok');
-INSERT INTO model_calls VALUES (21, '2027-01-04T08:00:15.261890+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', '', NULL, 'history scan', NULL, 935, 1, 0, 0, 0.00282, 0.012277, 'ok');
-INSERT INTO model_calls VALUES (22, '2027-01-04T08:00:15.289046+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', '', NULL, 'history scan', NULL, 873, 1, 0, 0, 0.002634, 0.0098, 'ok');
-INSERT INTO model_calls VALUES (23, '2027-01-04T08:00:15.312944+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', '', NULL, 'history scan', NULL, 900, 1, 0, 0, 0.002715, 0.026461, 'ok');
-INSERT INTO model_calls VALUES (24, '2027-01-04T08:00:15.349492+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', '', NULL, 'history scan', NULL, 897, 1, 0, 0, 0.002706, 0.025927, 'ok');
-INSERT INTO model_calls VALUES (25, '2027-01-04T08:00:15.380943+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', '', NULL, 'history scan', NULL, 868, 1, 0, 0, 0.002619, 0.005404, 'ok');
-INSERT INTO model_calls VALUES (26, '2027-01-04T08:00:15.396911+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', '', NULL, 'history scan', NULL, 873, 1, 0, 0, 0.002634, 0.005387, 'ok');
-INSERT INTO model_calls VALUES (27, '2027-01-04T08:00:15.451996+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', '', NULL, 'history scan', NULL, 540, 24, 0, 0, 0.00198, 0.010253, 'ok');
-INSERT INTO model_calls VALUES (28, '2027-01-04T08:01:16.292212+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 11, '', 38, 2146, 2, 0, 0, 0.006468, 0.020225, 'ok');
-INSERT INTO model_calls VALUES (29, '2027-01-04T08:01:26.518152+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Member', 12, '', 41, 2067, 2, 0, 0, 0.006231, 0.016248, 'ok');
-INSERT INTO model_calls VALUES (30, '2027-01-04T08:01:32.211672+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Member', 12, '', 47, 1712, 0, 0, 0, 0.005136, 0.064953, 'cancelled');
-INSERT INTO model_calls VALUES (31, '2027-01-04T08:01:32.141395+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 13, '', 46, 1651, 0, 0, 0, 0.004953, 0.140223, 'cancelled');
+INSERT INTO model_calls VALUES (1, '2027-01-04T08:00:06.506744+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 1, '', 1, 2062, 9, 0, 0, 0.006321, 0.110477, 'ok');
+INSERT INTO model_calls VALUES (2, '2027-01-04T08:00:06.629884+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 1, '', 1, 2140, 12, 0, 0, 0.0066, 0.010176, 'ok');
+INSERT INTO model_calls VALUES (3, '2027-01-04T08:00:06.648288+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 1, '', 1, 2221, 5, 0, 0, 0.006738, 0.014569, 'ok');
+INSERT INTO model_calls VALUES (4, '2027-01-04T08:00:06.802921+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 2, '', 4, 2059, 6, 0, 0, 0.006267, 0.006807, 'ok');
+INSERT INTO model_calls VALUES (5, '2027-01-04T08:00:06.861643+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 2, '', 4, 2149, 10, 0, 0, 0.006597, 0.006543, 'ok');
+INSERT INTO model_calls VALUES (6, '2027-01-04T08:00:07.001813+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'critic', 'Owner', 3, '', 5, 1918, 2, 0, 0, 0.005784, 0.006378, 'ok');
+INSERT INTO model_calls VALUES (7, '2027-01-04T08:00:07.015265+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 2, '', 4, 2227, 2, 0, 0, 0.006711, 0.007205, 'ok');
+INSERT INTO model_calls VALUES (8, '2027-01-04T08:00:07.183167+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 4, '', 8, 2057, 13, 0, 0, 0.006366, 0.007571, 'ok');
+INSERT INTO model_calls VALUES (9, '2027-01-04T08:00:07.277886+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 4, '', 8, 2173, 4, 0, 0, 0.006579, 0.008671, 'ok');
+INSERT INTO model_calls VALUES (10, '2027-01-04T08:00:07.389660+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 4, '', 12, 2233, 2, 0, 0, 0.006729, 0.02196, 'ok');
+INSERT INTO model_calls VALUES (11, '2027-01-04T08:00:07.465033+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 5, '', 14, 2039, 2, 0, 0, 0.006147, 0.006687, 'ok');
+INSERT INTO model_calls VALUES (12, '2027-01-04T08:00:07.817663+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Member', 6, '', 21, 2038, 2, 0, 0, 0.006144, 0.018683, 'ok');
+INSERT INTO model_calls VALUES (13, '2027-01-04T08:00:07.979571+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', '', 7, '', 22, 2051, 2, 0, 0, 0.006183, 0.020082, 'ok');
+INSERT INTO model_calls VALUES (14, '2027-01-04T08:00:08.413491+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 8, 'brief-667eb2', 27, 2143, 2, 0, 0, 0.006459, 0.214835, 'ok');
+INSERT INTO model_calls VALUES (15, '2027-01-04T08:00:08.782948+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 9, '', 29, 2041, 13, 0, 0, 0.006318, 0.007951, 'ok');
+INSERT INTO model_calls VALUES (16, '2027-01-04T08:00:08.902685+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 9, '', 29, 2156, 4, 0, 0, 0.006528, 0.015383, 'ok');
+INSERT INTO model_calls VALUES (17, '2027-01-04T08:00:09.256712+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 10, '', 33, 2040, 2, 0, 0, 0.00615, 0.007272, 'ok');
+INSERT INTO model_calls VALUES (18, '2027-01-04T08:00:09.345678+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 10, '', 35, 2110, 2, 0, 0, 0.00636, 0.015102, 'ok');
+INSERT INTO model_calls VALUES (19, '2027-01-04T08:00:09.414524+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', '', NULL, 'history scan', NULL, 940, 24, 0, 0, 0.00318, 0.006288, 'ok');
+INSERT INTO model_calls VALUES (20, '2027-01-04T08:00:09.423097+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', '', NULL, 'history scan', NULL, 879, 1, 0, 0, 0.002652, 0.00922, 'ok');
+INSERT INTO model_calls VALUES (21, '2027-01-04T08:00:09.434788+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', '', NULL, 'history scan', NULL, 935, 1, 0, 0, 0.00282, 0.009827, 'ok');
+INSERT INTO model_calls VALUES (22, '2027-01-04T08:00:09.447578+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', '', NULL, 'history scan', NULL, 873, 1, 0, 0, 0.002634, 0.006636, 'ok');
+INSERT INTO model_calls VALUES (23, '2027-01-04T08:00:09.456590+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', '', NULL, 'history scan', NULL, 900, 1, 0, 0, 0.002715, 0.00541, 'ok');
+INSERT INTO model_calls VALUES (24, '2027-01-04T08:00:09.464237+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', '', NULL, 'history scan', NULL, 897, 1, 0, 0, 0.002706, 0.005021, 'ok');
+INSERT INTO model_calls VALUES (25, '2027-01-04T08:00:09.471405+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', '', NULL, 'history scan', NULL, 868, 1, 0, 0, 0.002619, 0.007545, 'ok');
+INSERT INTO model_calls VALUES (26, '2027-01-04T08:00:09.481149+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', '', NULL, 'history scan', NULL, 873, 1, 0, 0, 0.002634, 0.004905, 'ok');
+INSERT INTO model_calls VALUES (27, '2027-01-04T08:00:09.502023+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', '', NULL, 'history scan', NULL, 540, 24, 0, 0, 0.00198, 0.00962, 'ok');
+INSERT INTO model_calls VALUES (28, '2027-01-04T08:01:10.262555+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 11, '', 38, 2146, 2, 0, 0, 0.006468, 0.008954, 'ok');
+INSERT INTO model_calls VALUES (29, '2027-01-04T08:01:16.165280+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Member', 12, '', 41, 2067, 2, 0, 0, 0.006231, 0.009489, 'ok');
+INSERT INTO model_calls VALUES (30, '2027-01-04T08:01:21.166459+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Owner', 13, '', 46, 1651, 0, 0, 0, 0.004953, 0.098999, 'cancelled');
+INSERT INTO model_calls VALUES (31, '2027-01-04T08:01:21.214157+00:00', '2027-01-04', 'anthropic:claude-sonnet-4-6', 'assistant', 'Member', 12, '', 47, 1712, 0, 0, 0, 0.005136, 0.056161, 'cancelled');
 CREATE TABLE spend_days (
     day    TEXT NOT NULL,
     agent  TEXT NOT NULL,
@@ -676,8 +674,8 @@ CREATE TABLE approvals (
     created_at   TEXT NOT NULL,
     expires_at   TEXT NOT NULL
 );
-INSERT INTO approvals VALUES (1, 'command', 4, 8, 'ncl persona set, exactly as shown', 'text: Be exact.', '4005a352b3842604862828bfec0170ba88e7ea7d6b71b5d5fa9bb4dd489eac8e', '4005a352b3842604862828bfec0170ba88e7ea7d6b71b5d5fa9bb4dd489eac8e', '{"command":"persona set","arguments":{"text":"Be exact."}}', 'approved', 'operator', '', 1, 'It ran: Saved. It applies from the next turn.', 1, '2027-01-04T08:00:11.117853+00:00', '2027-01-05T08:00:11.261368+00:00');
-INSERT INTO approvals VALUES (2, 'command', 9, 30, 'ncl persona set, exactly as shown', 'text: Be bold.', '3f460d3a073727e4d6c1c121e82a5ddf6f8b891feb170d42ec796d92ab540708', '3f460d3a073727e4d6c1c121e82a5ddf6f8b891feb170d42ec796d92ab540708', '{"command":"persona set","arguments":{"text":"Be bold."}}', 'pending', '', '', 0, NULL, 0, '2027-01-04T08:00:14.618172+00:00', '2027-01-05T08:00:14.618172+00:00');
+INSERT INTO approvals VALUES (1, 'command', 4, 8, 'ncl persona set, exactly as shown', 'text: Be exact.', '4005a352b3842604862828bfec0170ba88e7ea7d6b71b5d5fa9bb4dd489eac8e', '4005a352b3842604862828bfec0170ba88e7ea7d6b71b5d5fa9bb4dd489eac8e', '{"command":"persona set","arguments":{"text":"Be exact."}}', 'approved', 'operator', '', 1, 'It ran: Saved. It applies from the next turn.', 1, '2027-01-04T08:00:07.249125+00:00', '2027-01-05T08:00:07.332931+00:00');
+INSERT INTO approvals VALUES (2, 'command', 9, 29, 'ncl persona set, exactly as shown', 'text: Be bold.', '3f460d3a073727e4d6c1c121e82a5ddf6f8b891feb170d42ec796d92ab540708', '3f460d3a073727e4d6c1c121e82a5ddf6f8b891feb170d42ec796d92ab540708', '{"command":"persona set","arguments":{"text":"Be bold."}}', 'pending', '', '', 0, NULL, 0, '2027-01-04T08:00:08.859810+00:00', '2027-01-05T08:00:08.859810+00:00');
 CREATE TABLE grants (
     id         INTEGER PRIMARY KEY AUTOINCREMENT,
     agent_id   INTEGER NOT NULL REFERENCES agents ON DELETE CASCADE,
@@ -689,7 +687,7 @@ CREATE TABLE grants (
     created_at TEXT NOT NULL,
     expires_at TEXT
 );
-INSERT INTO grants VALUES (1, 1, 1, 'session:4', '4005a352b3842604862828bfec0170ba88e7ea7d6b71b5d5fa9bb4dd489eac8e', 'ncl persona set, exactly as shown', 'operator', '2027-01-04T08:00:11.261368+00:00', '2027-01-04T09:00:11.261368+00:00');
+INSERT INTO grants VALUES (1, 1, 1, 'session:4', '4005a352b3842604862828bfec0170ba88e7ea7d6b71b5d5fa9bb4dd489eac8e', 'ncl persona set, exactly as shown', 'operator', '2027-01-04T08:00:07.332931+00:00', '2027-01-04T09:00:07.332931+00:00');
 CREATE TABLE bindings (
     agent_id    INTEGER NOT NULL REFERENCES agents ON DELETE CASCADE,
     name        TEXT NOT NULL,     -- of the variable in the sandbox
@@ -770,7 +768,7 @@ CREATE TABLE tasks (
     wake_at       TEXT AS (CASE WHEN request_id IS NULL
                            THEN coalesce(wanted_at, CASE status WHEN 'pending' THEN next_run END) END)
 );
-INSERT INTO tasks VALUES ('brief-aa2eff', 1, 'brief', '2027-01-04T08:00:13.158889+00:00', 'brief-aa2eff', 0, 'Write the brief.', '', 'echo seen > /workspace/task/mark; echo ''{"wakeAgent": true}''', '', '', '0 9 * * 1', 'Europe/Berlin', NULL, NULL, 1, NULL, '', 0, 0, 'pending', '', '2027-01-11T08:00:00.000000+00:00', NULL, '2027-01-04T08:00:13.197543+00:00', 1, 0, 0, NULL, '', '[]');
+INSERT INTO tasks VALUES ('brief-667eb2', 1, 'brief', '2027-01-04T08:00:08.078306+00:00', 'brief-667eb2', 0, 'Write the brief.', '', 'echo seen > /workspace/task/mark; echo ''{"wakeAgent": true}''', '', '', '0 9 * * 1', 'Europe/Berlin', NULL, NULL, 1, NULL, '', 0, 0, 'pending', '', '2027-01-11T08:00:00.000000+00:00', NULL, '2027-01-04T08:00:08.127288+00:00', 1, 0, 0, NULL, '', '[]');
 CREATE TABLE skill_assignments (
     agent_id INTEGER NOT NULL REFERENCES agents ON DELETE CASCADE,
     name     TEXT NOT NULL,
@@ -786,7 +784,7 @@ CREATE TABLE skill_versions (
     person   TEXT NOT NULL,
     time     TEXT NOT NULL
 );
-INSERT INTO skill_versions VALUES (1, 1, 'tea', 'replaced', '', 'operator', '2027-01-04T08:00:04.575131+00:00');
+INSERT INTO skill_versions VALUES (1, 1, 'tea', 'replaced', '', 'operator', '2027-01-04T08:00:03.745313+00:00');
 CREATE TABLE mcp_servers (
     agent_id INTEGER NOT NULL REFERENCES agents ON DELETE CASCADE,
     name     TEXT NOT NULL,
@@ -814,15 +812,15 @@ CREATE TABLE channels (
     url           TEXT,                                -- where the webhook listener last took its posts
     told          INTEGER NOT NULL DEFAULT 0           -- the admins know that it is broken
 );
-INSERT INTO channels VALUES (1, 'webhook', 'webhook', '{}', 1, 'http://127.0.0.1:38145/hooks/webhook', 0);
-INSERT INTO channels VALUES (2, 'telegram', 'telegram', '{"api_url":"http://127.0.0.1:46741"}', NULL, NULL, 0);
+INSERT INTO channels VALUES (1, 'webhook', 'webhook', '{}', 1, 'http://127.0.0.1:33831/hooks/webhook', 0);
+INSERT INTO channels VALUES (2, 'telegram', 'telegram', '{"api_url":"http://127.0.0.1:41905"}', NULL, NULL, 0);
 CREATE TABLE channel_state (
     channel TEXT NOT NULL,
     key     TEXT NOT NULL,
     value   TEXT NOT NULL,
     PRIMARY KEY (channel, key)
 );
-INSERT INTO channel_state VALUES ('webhook', 'seen', '{"7f6ceb55b490f4bb63bc41023b8a537c": 1799049612}');
+INSERT INTO channel_state VALUES ('webhook', 'seen', '{"7f6ceb55b490f4bb63bc41023b8a537c": 1799049608}');
 CREATE TABLE pieces (
     message_id  INTEGER NOT NULL REFERENCES messages ON DELETE CASCADE,
     number      INTEGER NOT NULL,
@@ -848,7 +846,7 @@ CREATE TABLE sources (
     synced_at   TEXT,
     problem     TEXT NOT NULL DEFAULT ''           -- why the last sync failed
 );
-INSERT INTO sources VALUES (1, 'notes', 'folder', '/srv/example/notes', '', '[1]', 1, '2027-01-04T08:00:04.938771+00:00', '2027-01-04T08:00:04.938666+00:00', '');
+INSERT INTO sources VALUES (1, 'notes', 'folder', '/srv/example/notes', '', '[1]', 1, '2027-01-04T08:00:03.899664+00:00', '2027-01-04T08:00:03.899540+00:00', '');
 CREATE TABLE items (
     id        INTEGER PRIMARY KEY,
     source_id INTEGER NOT NULL REFERENCES sources,
@@ -857,7 +855,7 @@ CREATE TABLE items (
     round     INTEGER NOT NULL,                    -- the last sync that saw it
     UNIQUE (source_id, key)
 );
-INSERT INTO items VALUES (1, 1, 'boiler.md', '33 1798739746527665051 1798739746527665051', 1);
+INSERT INTO items VALUES (1, 1, 'boiler.md', '33 1798740019088653275 1798740019088653275', 1);
 CREATE TABLE rooms (
     id          INTEGER PRIMARY KEY AUTOINCREMENT,
     origin      TEXT NOT NULL UNIQUE,
@@ -897,33 +895,33 @@ CREATE TABLE passages (
     about      TEXT NOT NULL,                      -- its sender, title and date, likewise
     UNIQUE (room_id, key)
 );
-INSERT INTO passages VALUES (1, 1, '0f414a65d7fc6fb841cb1662#1', 'boiler.md#1', 'boiler.md', '2026-12-31T17:55:46.527665+00:00', '', '', 'The boiler is serviced in March.', 'boiler.md', 'file:///srv/example/notes/boiler.md', NULL, 1, 'the boiler is servic in march', 'boiler md 2026 decemb 31');
+INSERT INTO passages VALUES (1, 1, '87d4b4d52538d242b44848b6#1', 'boiler.md#1', 'boiler.md', '2026-12-31T18:00:19.088653+00:00', '', '', 'The boiler is serviced in March.', 'boiler.md', 'file:///srv/example/notes/boiler.md', NULL, 1, 'the boiler is servic in march', 'boiler md 2026 decemb 31');
 INSERT INTO passages VALUES (2, 2, '1772359200.0 43875d8e8f057889', '1', '', '2026-03-01T10:00:00.000000+00:00', 'Member', '', 'Gate code 4711', '', '', NULL, NULL, 'gate code 4711', 'member 2026 march 1');
-INSERT INTO passages VALUES (4, 4, '#1', 'ef6d3bd604304c65', '', '2027-01-04T08:00:07.953024+00:00', 'Owner', 'http:owner', 'My word is pelican. Make a shopping list.', '', '', 1, NULL, 'my word is pelican make a shop list', 'owner 2027 januari 4');
-INSERT INTO passages VALUES (5, 4, '#2', '2', '', '2027-01-04T08:00:09.537480+00:00', 'assistant', 'agent:assistant', 'Here it is.
+INSERT INTO passages VALUES (4, 4, '#1', '27a6e1ff60084c7e', '', '2027-01-04T08:00:06.196634+00:00', 'Owner', 'http:owner', 'My word is pelican. Make a shopping list.', '', '', 1, NULL, 'my word is pelican make a shop list', 'owner 2027 januari 4');
+INSERT INTO passages VALUES (5, 4, '#2', '2', '', '2027-01-04T08:00:06.653641+00:00', 'assistant', 'agent:assistant', 'Here it is.
 (file: list.txt)', '', '', 2, NULL, 'here it is file list txt', 'assist 2027 januari 4');
-INSERT INTO passages VALUES (6, 4, '#3', '3', '', '2027-01-04T08:00:09.561289+00:00', 'assistant', 'agent:assistant', 'The list is saved.', '', '', 3, NULL, 'the list is save', 'assist 2027 januari 4');
-INSERT INTO passages VALUES (7, 5, '#4', '4ad94cfa52fb415b', '', '2027-01-04T08:00:09.585608+00:00', 'Owner', 'http:owner', 'Ask the critic about the gate.', '', '', 4, NULL, 'ask the critic about the gate', 'owner 2027 januari 4');
-INSERT INTO passages VALUES (8, 5, '#7', '7', '', '2027-01-04T08:00:10.502602+00:00', 'assistant', 'agent:assistant', 'Noted.', '', '', 7, NULL, 'note', 'assist 2027 januari 4');
-INSERT INTO passages VALUES (9, 8, '#8', '3d0a685978de425c', '', '2027-01-04T08:00:10.662829+00:00', 'Owner', 'http:owner', 'Change your persona.', '', '', 8, NULL, 'chang your persona', 'owner 2027 januari 4');
-INSERT INTO passages VALUES (10, 8, '#11', '11', '', '2027-01-04T08:00:11.208763+00:00', 'assistant', 'agent:assistant', 'I have asked.', '', '', 11, NULL, 'i have ask', 'assist 2027 januari 4');
-INSERT INTO passages VALUES (11, 8, '#14', '14', '', '2027-01-04T08:00:11.340830+00:00', 'assistant', 'agent:assistant', 'Noted.', '', '', 14, NULL, 'note', 'assist 2027 januari 4');
-INSERT INTO passages VALUES (12, 9, '#15', '89c264d1c9784c28', '', '2027-01-04T08:00:11.374664+00:00', 'Owner', 'http:owner', 'Forget this.', '', '', 15, NULL, 'forget this', 'owner 2027 januari 4');
-INSERT INTO passages VALUES (13, 9, '#16', '16', '', '2027-01-04T08:00:11.888814+00:00', 'assistant', 'agent:assistant', 'Noted.', '', '', 16, NULL, 'note', 'assist 2027 januari 4');
-INSERT INTO passages VALUES (14, 10, '#22', 'in-3', '', '2027-01-04T08:00:12.102875+00:00', 'Member', 'test:member', 'Hello.', '', '', 22, NULL, 'hello', 'member 2027 januari 4');
-INSERT INTO passages VALUES (15, 11, '#23', '7f6ceb55b490f4bb63bc41023b8a537c-1799049612', '', '2027-01-04T08:00:12.373706+00:00', 'webhook', 'webhook:webhook', 'Posted to the webhook webhook:
-The door is open.', '', '', 23, NULL, 'post to the webhook webhook the door is open', 'webhook 2027 januari 4');
-INSERT INTO passages VALUES (16, 10, '#24', 'out-4', '', '2027-01-04T08:00:12.730744+00:00', 'assistant', 'agent:assistant', 'Noted.', '', '', 24, NULL, 'note', 'assist 2027 januari 4');
-INSERT INTO passages VALUES (17, 11, '#25', '25', '', '2027-01-04T08:00:13.064745+00:00', 'assistant', 'agent:assistant', 'Noted.', '', '', 25, NULL, 'note', 'assist 2027 januari 4');
-INSERT INTO passages VALUES (18, 12, '#26', '26', '', '2027-01-04T08:00:13.077401+00:00', 'assistant', 'agent:assistant', 'Noted.', '', '', 26, NULL, 'note', 'assist 2027 januari 4');
-INSERT INTO passages VALUES (19, 9, '#29', '29', '', '2027-01-04T08:00:14.228774+00:00', 'assistant', 'agent:assistant', 'Noted.', '', '', 29, NULL, 'note', 'assist 2027 januari 4');
-INSERT INTO passages VALUES (20, 13, '#30', 'fa3ad9fd775c43fd', '', '2027-01-04T08:00:14.249192+00:00', 'Owner', 'http:owner', 'Change your persona.', '', '', 30, NULL, 'chang your persona', 'owner 2027 januari 4');
-INSERT INTO passages VALUES (21, 13, '#32', '32', '', '2027-01-04T08:00:14.656455+00:00', 'assistant', 'agent:assistant', 'I have asked.', '', '', 32, NULL, 'i have ask', 'assist 2027 januari 4');
-INSERT INTO passages VALUES (22, 14, '#33', 'c5d18d119c204d0e', '', '2027-01-04T08:00:14.945282+00:00', 'Owner', 'http:owner', 'We keep the boiler.', '', '', 33, NULL, 'we keep the boiler', 'owner 2027 januari 4');
-INSERT INTO passages VALUES (23, 14, '#34', '34', '', '2027-01-04T08:00:15.024768+00:00', 'assistant', 'agent:assistant', 'Noted.', '', '', 34, NULL, 'note', 'assist 2027 januari 4');
-INSERT INTO passages VALUES (25, 14, '#35', 'c085a32ebd984fb6', '', '2027-01-04T08:00:15.097968+00:00', 'Owner', 'http:owner', 'The boiler will not last a year.', '', '', 35, NULL, 'the boiler will not last a year', 'owner 2027 januari 4');
-INSERT INTO passages VALUES (26, 14, '#36', '36', '', '2027-01-04T08:00:15.165608+00:00', 'assistant', 'agent:assistant', 'Noted.', '', '', 36, NULL, 'note', 'assist 2027 januari 4');
-INSERT INTO passages VALUES (27, 14, 'decision 1', 'decision 1', 'decision 1', '2027-01-04T08:00:14.945282+00:00', '', '', 'Keep the boiler
+INSERT INTO passages VALUES (6, 4, '#3', '3', '', '2027-01-04T08:00:06.665148+00:00', 'assistant', 'agent:assistant', 'The list is saved.', '', '', 3, NULL, 'the list is save', 'assist 2027 januari 4');
+INSERT INTO passages VALUES (7, 5, '#4', '54f1b020306e4135', '', '2027-01-04T08:00:06.673137+00:00', 'Owner', 'http:owner', 'Ask the critic about the gate.', '', '', 4, NULL, 'ask the critic about the gate', 'owner 2027 januari 4');
+INSERT INTO passages VALUES (8, 5, '#7', '7', '', '2027-01-04T08:00:07.024947+00:00', 'assistant', 'agent:assistant', 'Noted.', '', '', 7, NULL, 'note', 'assist 2027 januari 4');
+INSERT INTO passages VALUES (9, 8, '#8', '1139be975121489f', '', '2027-01-04T08:00:07.147727+00:00', 'Owner', 'http:owner', 'Change your persona.', '', '', 8, NULL, 'chang your persona', 'owner 2027 januari 4');
+INSERT INTO passages VALUES (10, 8, '#10', '10', '', '2027-01-04T08:00:07.289071+00:00', 'assistant', 'agent:assistant', 'I have asked.', '', '', 10, NULL, 'i have ask', 'assist 2027 januari 4');
+INSERT INTO passages VALUES (11, 8, '#13', '13', '', '2027-01-04T08:00:07.417554+00:00', 'assistant', 'agent:assistant', 'Noted.', '', '', 13, NULL, 'note', 'assist 2027 januari 4');
+INSERT INTO passages VALUES (12, 9, '#14', '0175e4bec3e84e3f', '', '2027-01-04T08:00:07.450694+00:00', 'Owner', 'http:owner', 'Forget this.', '', '', 14, NULL, 'forget this', 'owner 2027 januari 4');
+INSERT INTO passages VALUES (13, 9, '#15', '15', '', '2027-01-04T08:00:07.473740+00:00', 'assistant', 'agent:assistant', 'Noted.', '', '', 15, NULL, 'note', 'assist 2027 januari 4');
+INSERT INTO passages VALUES (14, 10, '#21', 'in-3', '', '2027-01-04T08:00:07.541609+00:00', 'Member', 'test:member', 'Hello.', '', '', 21, NULL, 'hello', 'member 2027 januari 4');
+INSERT INTO passages VALUES (15, 11, '#22', '7f6ceb55b490f4bb63bc41023b8a537c-1799049608', '', '2027-01-04T08:00:07.629839+00:00', 'webhook', 'webhook:webhook', 'Posted to the webhook webhook:
+The door is open.', '', '', 22, NULL, 'post to the webhook webhook the door is open', 'webhook 2027 januari 4');
+INSERT INTO passages VALUES (16, 10, '#23', 'out-4', '', '2027-01-04T08:00:07.845594+00:00', 'assistant', 'agent:assistant', 'Noted.', '', '', 23, NULL, 'note', 'assist 2027 januari 4');
+INSERT INTO passages VALUES (17, 11, '#24', '24', '', '2027-01-04T08:00:08.006574+00:00', 'assistant', 'agent:assistant', 'Noted.', '', '', 24, NULL, 'note', 'assist 2027 januari 4');
+INSERT INTO passages VALUES (18, 12, '#25', '25', '', '2027-01-04T08:00:08.017687+00:00', 'assistant', 'agent:assistant', 'Noted.', '', '', 25, NULL, 'note', 'assist 2027 januari 4');
+INSERT INTO passages VALUES (19, 9, '#28', '28', '', '2027-01-04T08:00:08.631450+00:00', 'assistant', 'agent:assistant', 'Noted.', '', '', 28, NULL, 'note', 'assist 2027 januari 4');
+INSERT INTO passages VALUES (20, 13, '#29', '2f761f00f81642ff', '', '2027-01-04T08:00:08.649623+00:00', 'Owner', 'http:owner', 'Change your persona.', '', '', 29, NULL, 'chang your persona', 'owner 2027 januari 4');
+INSERT INTO passages VALUES (21, 13, '#31', '31', '', '2027-01-04T08:00:08.925575+00:00', 'assistant', 'agent:assistant', 'I have asked.', '', '', 31, NULL, 'i have ask', 'assist 2027 januari 4');
+INSERT INTO passages VALUES (22, 14, '#33', 'cda91ac97b884af4', '', '2027-01-04T08:00:09.214169+00:00', 'Owner', 'http:owner', 'We keep the boiler.', '', '', 33, NULL, 'we keep the boiler', 'owner 2027 januari 4');
+INSERT INTO passages VALUES (23, 14, '#34', '34', '', '2027-01-04T08:00:09.267210+00:00', 'assistant', 'agent:assistant', 'Noted.', '', '', 34, NULL, 'note', 'assist 2027 januari 4');
+INSERT INTO passages VALUES (25, 14, '#35', 'a7233f4c428648fc', '', '2027-01-04T08:00:09.323278+00:00', 'Owner', 'http:owner', 'The boiler will not last a year.', '', '', 35, NULL, 'the boiler will not last a year', 'owner 2027 januari 4');
+INSERT INTO passages VALUES (26, 14, '#36', '36', '', '2027-01-04T08:00:09.366564+00:00', 'assistant', 'agent:assistant', 'Noted.', '', '', 36, NULL, 'note', 'assist 2027 januari 4');
+INSERT INTO passages VALUES (27, 14, 'decision 1', 'decision 1', 'decision 1', '2027-01-04T08:00:09.214169+00:00', '', '', 'Keep the boiler
 Assumed, now in doubt: It lasts a year
 Owner: "We keep the boiler"', 'Decision 1', '', NULL, NULL, 'keep the boiler assum now in doubt it last a year owner we keep the boiler', 'decis 1 2027 januari 4');
 CREATE TABLE vectors (
@@ -980,7 +978,7 @@ CREATE TABLE forgotten (
     until TEXT NOT NULL,
     PRIMARY KEY (kind, name)
 );
-INSERT INTO forgotten VALUES ('chat', 'old', '2027-01-04T08:00:04.973324+00:00');
+INSERT INTO forgotten VALUES ('chat', 'old', '2027-01-04T08:00:03.937946+00:00');
 CREATE TABLE memory_views (
     session_id INTEGER PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
     basis      TEXT NOT NULL,                      -- digest of the model, the other instructions and the folders
@@ -994,42 +992,42 @@ CREATE TABLE memory_views (
     section    TEXT NOT NULL,
     known_json TEXT NOT NULL                       -- the checksum of each note when the section was taken
 );
-INSERT INTO memory_views VALUES (1, 'b33551d70b09a8bbde07b33e1e88b537207d9b502befb2008cd99f741c486120', '75408079bafb099042b3132b3f6711df7d5116b96306cf662577c76694902410 c5ae9568be30a0c89ad9657a3fd38e945a5042cd5159afe01f405b055bc7c164 4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945', '{}', 0, 0, 0, NULL, '', '## The organisation''s (/workspace/context/organisation)
+INSERT INTO memory_views VALUES (1, 'a7099be7a191fff155071b5e378c66e1e5d2202af3e2e1b06aecdcd67c653743', '75408079bafb099042b3132b3f6711df7d5116b96306cf662577c76694902410 c5ae9568be30a0c89ad9657a3fd38e945a5042cd5159afe01f405b055bc7c164 4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945', '{}', 0, 0, 0, NULL, '', '## The organisation''s (/workspace/context/organisation)
 - office.md: The office closes at six.
 
 ## Your own (/workspace/agent/memory)
 - bins.md: The bins go out on Tuesday.', '{"organisation/office.md":304255919,"agent/bins.md":485246822}');
-INSERT INTO memory_views VALUES (2, 'b33551d70b09a8bbde07b33e1e88b537207d9b502befb2008cd99f741c486120', '75408079bafb099042b3132b3f6711df7d5116b96306cf662577c76694902410 c5ae9568be30a0c89ad9657a3fd38e945a5042cd5159afe01f405b055bc7c164 4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945', '{}', 0, 0, 0, NULL, '', '## The organisation''s (/workspace/context/organisation)
+INSERT INTO memory_views VALUES (2, 'a7099be7a191fff155071b5e378c66e1e5d2202af3e2e1b06aecdcd67c653743', '75408079bafb099042b3132b3f6711df7d5116b96306cf662577c76694902410 c5ae9568be30a0c89ad9657a3fd38e945a5042cd5159afe01f405b055bc7c164 4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945', '{}', 0, 0, 0, NULL, '', '## The organisation''s (/workspace/context/organisation)
 - office.md: The office closes at six.
 
 ## Your own (/workspace/agent/memory)
 - bins.md: The bins go out on Tuesday.', '{"organisation/office.md":304255919,"agent/bins.md":485246822}');
-INSERT INTO memory_views VALUES (4, '4ef621693b07a4a6634dc5156095eb4eead064883f6e8bba99e2b4039ff52825', '75408079bafb099042b3132b3f6711df7d5116b96306cf662577c76694902410 c5ae9568be30a0c89ad9657a3fd38e945a5042cd5159afe01f405b055bc7c164 4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945', '{}', 0, 0, 0, 5, '', '## The organisation''s (/workspace/context/organisation)
+INSERT INTO memory_views VALUES (4, '3ff6093a9e693e54968ca4b2c0de14595693b6b19d3fe4f4df7e961d3e6dd543', '75408079bafb099042b3132b3f6711df7d5116b96306cf662577c76694902410 c5ae9568be30a0c89ad9657a3fd38e945a5042cd5159afe01f405b055bc7c164 4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945', '{}', 0, 0, 0, 5, '', '## The organisation''s (/workspace/context/organisation)
 - office.md: The office closes at six.
 
 ## Your own (/workspace/agent/memory)
 - bins.md: The bins go out on Tuesday.', '{"organisation/office.md":304255919,"agent/bins.md":485246822}');
-INSERT INTO memory_views VALUES (6, 'c0950b70814180899a9939cb2db4bd04c444f068b9ba134a59d9149fbbe50618', '75408079bafb099042b3132b3f6711df7d5116b96306cf662577c76694902410 c5ae9568be30a0c89ad9657a3fd38e945a5042cd5159afe01f405b055bc7c164 4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945', '{}', 0, 0, 0, NULL, '', '## The organisation''s (/workspace/context/organisation)
+INSERT INTO memory_views VALUES (6, '027f01093ea55405cc8a94cccaba57913317eea4c5171e32ebdf3656d0eed6ef', '75408079bafb099042b3132b3f6711df7d5116b96306cf662577c76694902410 c5ae9568be30a0c89ad9657a3fd38e945a5042cd5159afe01f405b055bc7c164 4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945', '{}', 0, 0, 0, NULL, '', '## The organisation''s (/workspace/context/organisation)
 - office.md: The office closes at six.
 
 ## Your own (/workspace/agent/memory)
 - bins.md: The bins go out on Tuesday.', '{"organisation/office.md":304255919,"agent/bins.md":485246822}');
-INSERT INTO memory_views VALUES (7, '1aceccf837612c1efcabc716337676ab0fd124a254790a4eb7463c4a9e91c19c', '75408079bafb099042b3132b3f6711df7d5116b96306cf662577c76694902410 c5ae9568be30a0c89ad9657a3fd38e945a5042cd5159afe01f405b055bc7c164', '{}', 0, 0, 0, NULL, '', '## The organisation''s (/workspace/context/organisation)
+INSERT INTO memory_views VALUES (7, 'da3c49c23af3bb79d51e06e40b925a5119848d6b6ddfff59d3348b8c4f259b5b', '75408079bafb099042b3132b3f6711df7d5116b96306cf662577c76694902410 c5ae9568be30a0c89ad9657a3fd38e945a5042cd5159afe01f405b055bc7c164', '{}', 0, 0, 0, NULL, '', '## The organisation''s (/workspace/context/organisation)
 - office.md: The office closes at six.
 
 ## Your own (/workspace/agent/memory)
 - bins.md: The bins go out on Tuesday.', '{"organisation/office.md":304255919,"agent/bins.md":485246822}');
-INSERT INTO memory_views VALUES (9, '4ef621693b07a4a6634dc5156095eb4eead064883f6e8bba99e2b4039ff52825', '75408079bafb099042b3132b3f6711df7d5116b96306cf662577c76694902410 c5ae9568be30a0c89ad9657a3fd38e945a5042cd5159afe01f405b055bc7c164 4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945', '{}', 0, 0, 0, NULL, '', '## The organisation''s (/workspace/context/organisation)
+INSERT INTO memory_views VALUES (9, '3ff6093a9e693e54968ca4b2c0de14595693b6b19d3fe4f4df7e961d3e6dd543', '75408079bafb099042b3132b3f6711df7d5116b96306cf662577c76694902410 c5ae9568be30a0c89ad9657a3fd38e945a5042cd5159afe01f405b055bc7c164 4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945', '{}', 0, 0, 0, NULL, '', '## The organisation''s (/workspace/context/organisation)
 - office.md: The office closes at six.
 
 ## Your own (/workspace/agent/memory)
 - bins.md: The bins go out on Tuesday.', '{"organisation/office.md":304255919,"agent/bins.md":485246822}');
-INSERT INTO memory_views VALUES (10, '4ef621693b07a4a6634dc5156095eb4eead064883f6e8bba99e2b4039ff52825', '75408079bafb099042b3132b3f6711df7d5116b96306cf662577c76694902410 c5ae9568be30a0c89ad9657a3fd38e945a5042cd5159afe01f405b055bc7c164 4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945', '{}', 0, 0, 0, NULL, '', '## The organisation''s (/workspace/context/organisation)
+INSERT INTO memory_views VALUES (10, '3ff6093a9e693e54968ca4b2c0de14595693b6b19d3fe4f4df7e961d3e6dd543', '75408079bafb099042b3132b3f6711df7d5116b96306cf662577c76694902410 c5ae9568be30a0c89ad9657a3fd38e945a5042cd5159afe01f405b055bc7c164 4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945', '{}', 0, 0, 0, NULL, '', '## The organisation''s (/workspace/context/organisation)
 - office.md: The office closes at six.
 
 ## Your own (/workspace/agent/memory)
 - bins.md: The bins go out on Tuesday.', '{"organisation/office.md":304255919,"agent/bins.md":485246822}');
-INSERT INTO memory_views VALUES (12, 'c0950b70814180899a9939cb2db4bd04c444f068b9ba134a59d9149fbbe50618', '75408079bafb099042b3132b3f6711df7d5116b96306cf662577c76694902410 c5ae9568be30a0c89ad9657a3fd38e945a5042cd5159afe01f405b055bc7c164 41b73610abf97850857c98b5eb9bdfd4fd29de0aee53a0adcd6c3f47dccd5f0d', '{}', 0, 0, 0, NULL, '', '## The organisation''s (/workspace/context/organisation)
+INSERT INTO memory_views VALUES (12, '027f01093ea55405cc8a94cccaba57913317eea4c5171e32ebdf3656d0eed6ef', '75408079bafb099042b3132b3f6711df7d5116b96306cf662577c76694902410 c5ae9568be30a0c89ad9657a3fd38e945a5042cd5159afe01f405b055bc7c164 41b73610abf97850857c98b5eb9bdfd4fd29de0aee53a0adcd6c3f47dccd5f0d', '{}', 0, 0, 0, NULL, '', '## The organisation''s (/workspace/context/organisation)
 - office.md: The office closes at six.
 
 ## Your own (/workspace/agent/memory)
@@ -1037,7 +1035,7 @@ INSERT INTO memory_views VALUES (12, 'c0950b70814180899a9939cb2db4bd04c444f068b9
 
 ## This person''s, for them alone; the others outrank these (/workspace/context/person)
 - diet.md: No nuts.', '{"organisation/office.md":304255919,"agent/bins.md":485246822,"person/diet.md":2024189535}');
-INSERT INTO memory_views VALUES (13, '4ef621693b07a4a6634dc5156095eb4eead064883f6e8bba99e2b4039ff52825', '75408079bafb099042b3132b3f6711df7d5116b96306cf662577c76694902410 c5ae9568be30a0c89ad9657a3fd38e945a5042cd5159afe01f405b055bc7c164 4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945', '{}', 0, 0, 0, NULL, '', '## The organisation''s (/workspace/context/organisation)
+INSERT INTO memory_views VALUES (13, '3ff6093a9e693e54968ca4b2c0de14595693b6b19d3fe4f4df7e961d3e6dd543', '75408079bafb099042b3132b3f6711df7d5116b96306cf662577c76694902410 c5ae9568be30a0c89ad9657a3fd38e945a5042cd5159afe01f405b055bc7c164 4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945', '{}', 0, 0, 0, NULL, '', '## The organisation''s (/workspace/context/organisation)
 - office.md: The office closes at six.
 
 ## Your own (/workspace/agent/memory)
@@ -1057,11 +1055,11 @@ CREATE TABLE alerts (
     created_at TEXT NOT NULL,
     due_at     TEXT NOT NULL                       -- later than that if its source was cooling down
 );
-INSERT INTO alerts VALUES (1, 'backup/nightly', 'warning', 'The disk was not mounted.', 0, '', 1, NULL, 0, 0, 1, '2027-01-04T08:00:07.834756+00:00', '2027-01-04T08:00:07.834756+00:00');
-INSERT INTO alerts VALUES (2, 'host/audit/secrets', 'warning', 'operator ran: ncl secrets set name=''HA_TOKEN'' host=''ha.example.org'' group=''assistant''', 0, '', 1, NULL, 0, 1, 1, '2027-01-04T08:01:15.589095+00:00', '2027-01-04T08:01:15.589095+00:00');
-INSERT INTO alerts VALUES (3, 'host/audit/alarms', 'warning', 'operator ran: ncl alerts chat chat=''http:hooks''', 0, '', 1, NULL, 0, 1, 1, '2027-01-04T08:01:15.589095+00:00', '2027-01-04T08:01:15.589095+00:00');
-INSERT INTO alerts VALUES (4, 'host/audit/roles', 'warning', 'operator ran: ncl users link user=''Member'' identity=''test:member''', 0, '', 1, NULL, 0, 1, 1, '2027-01-04T08:01:15.589095+00:00', '2027-01-04T08:01:15.589095+00:00');
-INSERT INTO alerts VALUES (5, 'ci/build', 'critical', 'The build is red.', 0, '', 1, NULL, 0, 0, 1, '2027-01-04T08:01:28.638861+00:00', '2027-01-04T08:01:28.638861+00:00');
+INSERT INTO alerts VALUES (1, 'backup/nightly', 'warning', 'The disk was not mounted.', 0, '', 1, NULL, 0, 0, 1, '2027-01-04T08:00:06.137927+00:00', '2027-01-04T08:00:06.137927+00:00');
+INSERT INTO alerts VALUES (2, 'host/audit/secrets', 'warning', 'operator ran: ncl secrets set name=''HA_TOKEN'' host=''ha.example.org'' group=''assistant''', 0, '', 1, NULL, 0, 1, 1, '2027-01-04T08:01:09.654605+00:00', '2027-01-04T08:01:09.654605+00:00');
+INSERT INTO alerts VALUES (3, 'host/audit/alarms', 'warning', 'operator ran: ncl alerts chat chat=''http:hooks''', 0, '', 1, NULL, 0, 1, 1, '2027-01-04T08:01:09.654605+00:00', '2027-01-04T08:01:09.654605+00:00');
+INSERT INTO alerts VALUES (4, 'host/audit/roles', 'warning', 'operator ran: ncl users link user=''Member'' identity=''test:member''', 0, '', 1, NULL, 0, 1, 1, '2027-01-04T08:01:09.654605+00:00', '2027-01-04T08:01:09.654605+00:00');
+INSERT INTO alerts VALUES (5, 'ci/build', 'critical', 'The build is red.', 0, '', 1, NULL, 0, 0, 1, '2027-01-04T08:01:17.682056+00:00', '2027-01-04T08:01:17.682056+00:00');
 CREATE TABLE alert_rules (
     id       INTEGER PRIMARY KEY AUTOINCREMENT,
     source   TEXT NOT NULL,                        -- a glob
@@ -1085,8 +1083,7 @@ Your answer goes to the alert''s thread. You act for nobody: what needs an admin
 ```
 🚨 Critical: `ci/build`
 > The build is red.
-```
-');
+```');
 CREATE TABLE pages (
     id       INTEGER PRIMARY KEY AUTOINCREMENT,
     pager    TEXT NOT NULL,
@@ -1095,7 +1092,7 @@ CREATE TABLE pages (
     attempts INTEGER NOT NULL DEFAULT 0,
     due_at   TEXT NOT NULL
 );
-INSERT INTO pages VALUES (1, 'phone', 'NanoClaw: ci/build', 'ci/build: The build is red.', 1, '2027-01-04T08:01:46.683031+00:00');
+INSERT INTO pages VALUES (1, 'phone', 'NanoClaw: ci/build', 'ci/build: The build is red.', 1, '2027-01-04T08:01:35.713062+00:00');
 CREATE TABLE admin_chat (
     chat_id INTEGER NOT NULL REFERENCES chats ON DELETE CASCADE
 );
@@ -1127,7 +1124,7 @@ CREATE TABLE commitments (
     remind_at  TEXT,                               -- the first civil hour from then on; NULL: never
     reminders  INTEGER NOT NULL DEFAULT 0          -- since it was last moved
 );
-INSERT INTO commitments VALUES (1, 4, NULL, '', 'Member', 'Order the parts', '', '2027-02-01', '2027-01-04T08:00:10.627166+00:00', 'open', '', NULL, '2027-02-01T08:00:00.000000+00:00', 0);
+INSERT INTO commitments VALUES (1, 4, NULL, '', 'Member', 'Order the parts', '', '2027-02-01', '2027-01-04T08:00:07.121876+00:00', 'open', '', NULL, '2027-02-01T08:00:00.000000+00:00', 0);
 CREATE TABLE decisions (
     id               INTEGER PRIMARY KEY AUTOINCREMENT,
     room_id          INTEGER NOT NULL REFERENCES rooms,
@@ -1140,7 +1137,7 @@ CREATE TABLE decisions (
     reviewed_to      INTEGER NOT NULL DEFAULT 0,   -- the newest passage at its last review
     review_at        TEXT                          -- NULL: it has no assumption left to check
 );
-INSERT INTO decisions VALUES (1, 14, 'Keep the boiler', '', '[]', '["It lasts a year"]', '2027-01-04T08:00:14.945282+00:00', 'standing', 26, NULL);
+INSERT INTO decisions VALUES (1, 14, 'Keep the boiler', '', '[]', '["It lasts a year"]', '2027-01-04T08:00:09.214169+00:00', 'standing', 26, NULL);
 CREATE TABLE quotes (
     id          INTEGER PRIMARY KEY,
     decision_id INTEGER NOT NULL REFERENCES decisions ON DELETE CASCADE,
@@ -1220,7 +1217,7 @@ CREATE TABLE errands (
     done        INTEGER NOT NULL DEFAULT 0
 );
 INSERT INTO errands VALUES (3, 'question', 'critic', 3, 2, 4, 4, '9de7239f267040eccd3f2cf87d76569f962f2298eade79b12a29632de6a0008e', 0, NULL, '', NULL, 3, 1);
-INSERT INTO errands VALUES (11, 'job', 'assistant', 17, NULL, NULL, 38, 'd2a00056c71aa6b53c0fd4edf67c1d286ee864399114f4f78541e6b670e59c63', 0, '2027-01-04T10:01:15.858847+00:00', '', NULL, 17, 1);
+INSERT INTO errands VALUES (11, 'job', 'assistant', 17, NULL, NULL, 38, 'd2a00056c71aa6b53c0fd4edf67c1d286ee864399114f4f78541e6b670e59c63', 0, '2027-01-04T10:01:09.784003+00:00', '', NULL, 17, 1);
 CREATE TABLE dispatch_limits (
     id          INTEGER PRIMARY KEY CHECK (id = 1),
     limits_json TEXT NOT NULL
@@ -1246,7 +1243,7 @@ CREATE TABLE research (
     ended_at   TEXT,
     closed     INTEGER NOT NULL DEFAULT 0                            -- delivered or cancelled
 );
-INSERT INTO research VALUES (1, 1, 10, '', 1, 'Which boiler is best?', 'Stay warm', 3, 'done', 11, '2027-01-04T08:01:15.858847+00:00', '2027-01-04T08:01:16.340476+00:00', 0);
+INSERT INTO research VALUES (1, 1, 10, '', 1, 'Which boiler is best?', 'Stay warm', 3, 'done', 11, '2027-01-04T08:01:09.784003+00:00', '2027-01-04T08:01:10.300678+00:00', 0);
 CREATE TABLE research_terms (
     id      INTEGER PRIMARY KEY CHECK (id = 1),
     daily   INTEGER NOT NULL,
@@ -1256,7 +1253,7 @@ INSERT INTO research_terms VALUES (1, 3, '08:00:00');
 DELETE FROM sqlite_sequence;
 INSERT INTO sqlite_sequence VALUES ('users', 3);
 INSERT INTO sqlite_sequence VALUES ('agents', 4);
-INSERT INTO sqlite_sequence VALUES ('audit', 188);
+INSERT INTO sqlite_sequence VALUES ('audit', 186);
 INSERT INTO sqlite_sequence VALUES ('revisions', 6);
 INSERT INTO sqlite_sequence VALUES ('destinations', 1);
 INSERT INTO sqlite_sequence VALUES ('skill_versions', 1);
@@ -1332,6 +1329,7 @@ CREATE INDEX errands_by_origin ON errands (origin_id);
 CREATE INDEX open_errands ON errands (asker_id) WHERE NOT done;
 CREATE INDEX unrouted_requests ON requests (id) WHERE unrouted AND outcome IS NULL;
 CREATE INDEX open_research ON research (priority, id) WHERE NOT closed;
+CREATE INDEX troubled_tasks ON tasks (status) WHERE problem != '';
 CREATE TRIGGER audit_is_never_deleted BEFORE DELETE ON audit
 BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
 CREATE TRIGGER model_calls_add_up AFTER INSERT ON model_calls BEGIN
