@@ -2,6 +2,9 @@
 
 import asyncio
 import os
+import subprocess
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import ClassVar
@@ -10,8 +13,10 @@ import pytest
 
 from nanoclaw.channels.markup import Markup
 from nanoclaw.channels.platform import Field, PlatformChannel, Traits
-from nanoclaw.channels.protocol import Incoming
+from nanoclaw.channels.protocol import FatalError, Incoming
 from nanoclaw.errors import UserError
+from nanoclaw.gateway.vault import Vault
+from nanoclaw.store import channels
 from nanoclaw.store.messages import Role
 from tests.at_terminal import converse
 from tests.channels.rig import Rig
@@ -60,7 +65,8 @@ class PigeonRig(Rig):
 def rig(tmp_path, monkeypatch, install):
     (package := tmp_path / "site" / "pigeon-1.dist-info").mkdir(parents=True)
     (package / "METADATA").write_text("Name: pigeon\nVersion: 1\n")
-    (package / "entry_points.txt").write_text(f"[nanoclaw.channels]\npigeon = {__name__}:Pigeon\nbroken = nowhere:X\n")
+    kinds = f"pigeon = {__name__}:Pigeon\ndove = {__name__}:Dove\nbroken = nowhere:X\n"
+    (package / "entry_points.txt").write_text(f"[nanoclaw.channels]\n{kinds}")
     monkeypatch.syspath_prepend(package.parent)
     install.env["PYTHONPATH"] = f"{package.parent}{os.pathsep}{Path(__file__).parents[2]}"
     return PigeonRig()
@@ -96,6 +102,68 @@ def test_a_failed_attempt_to_link_again_leaves_the_channel_running(stage, monkey
     assert "was not changed" in reply["error"]["message"]
     assert [each["name"] for each in stage.api.command("channels list")] == ["pigeon"]
     assert until(lambda: Pigeon.running[0] is not first and Pigeon.running[0]).setup.values["loft"] == "north"
+
+
+class Dove(Pigeon):
+    links = True
+
+    async def check(self, say):
+        if self.setup.values["loft"] == "far":
+            say("Waiting for the bird.")
+            time.sleep(120)
+        return await super().check(say)
+
+
+def test_a_link_that_is_killed_halfway_leaves_the_channel_running(stage, install):
+    stage.api.command("channels add", kind="dove", secrets=stage.rig.secrets, set=["loft=north"])
+    first = until(lambda: Pigeon.running[0].name == "dove" and Pigeon.running[0])
+    command = [sys.executable, "-m", "nanoclaw", "channels", "add", "dove", "--set", "loft=far"]
+    with subprocess.Popen(command, env=install.env, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as ncl:
+        try:
+            assert b"Waiting for the bird" in ncl.stderr.readline()
+            assert "links it" in stage.api.command("channels list")[0]["state"]
+            refusal = stage.api.request("/api/commands/channels/add", {"kind": "dove"})[1]
+            assert "Another `ncl channels add`" in refusal["error"]["message"]
+            assert Pigeon.running[0] is first
+        finally:
+            ncl.kill()
+    second = stage.until(lambda: Pigeon.running[0] is not first and Pigeon.running[0])
+    assert (second.name, second.setup.values["loft"]) == ("dove", "north")
+
+
+def test_a_removal_that_was_cut_short_can_be_finished(stage):
+    with stage.db() as db:
+        channels.remove(db, "pigeon")
+    stage.api.command("channels remove", name="pigeon")
+    assert not [name for name in Vault(stage.install.home).names() if name.startswith("channel/")]
+    for name in ("pigeon", ".."):
+        assert stage.api.request("/api/commands/channels/remove", {"name": name})[1]["error"]["code"] == "not_found"
+
+
+def test_a_rendered_token_that_is_replaced_or_comes_late_is_picked_up(stage, tmp_path, clock):
+    def runs_with(seed):
+        until(lambda: Pigeon.running[0].setup.values["seed"] == seed or clock.advance(seconds=10))
+
+    (file := tmp_path / "seed").write_text("the-second-seed")
+    Vault(stage.install.home).set_file("channel/pigeon/seed", file)
+    runs_with("the-second-seed")
+    file.unlink()
+    stage.restart()
+    until(lambda: str(file) in (stage.state() or ""))
+    file.write_text("the-third-seed")
+    runs_with("the-third-seed")
+
+
+def test_with_no_agent_to_tell_a_broken_channel_still_keeps_trying(stage, monkeypatch):
+    async def refused(self, inbox):
+        monkeypatch.setattr(Pigeon, "run", working)
+        raise FatalError("The loft is shut.")
+
+    working, first = Pigeon.run, Pigeon.running[0]
+    stage.api.command("groups delete", group="assistant")
+    monkeypatch.setattr(Pigeon, "run", refused)
+    stage.api.command("channels add", kind="pigeon")
+    stage.until(lambda: Pigeon.running[0] is not first)
 
 
 def test_where_outsiders_read_an_error_goes_to_the_admins_and_the_chat_gets_a_plain_line(stage, vendor):

@@ -47,7 +47,7 @@ class Field:
     prompt: str
     secret: bool = False
     default: str | None = None  # None: it is required.
-    generated: bool = False  # If none is given, a random one is made, and shown once.
+    generated: bool = False  # If none is given, a random one is made, and shown once. A short one is refused.
 
 
 class State(Protocol):

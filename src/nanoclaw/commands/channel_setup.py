@@ -10,19 +10,21 @@ from secrets import token_urlsafe
 from urllib.parse import quote
 
 from nanoclaw.channels import kinds
-from nanoclaw.channels.local import HTTP, TERMINAL
 from nanoclaw.channels.platform import Field, PlatformChannel
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.terminal import ask, ask_secret, at_terminal, say
 from nanoclaw.errors import InvalidError, NotFoundError, RefusedError, UsageError, UserError
 from nanoclaw.gateway.vault import REDACTED
 from nanoclaw.host.listener import hook_url
-from nanoclaw.host.platforms import folder_of, secret_name, secrets_of, setup_for
+from nanoclaw.host.platforms import LINKING, folder_of, link_lock, secret_name, secrets_of, setup_for
 from nanoclaw.host.presence import Presence
+from nanoclaw.host.wiring import LOCAL_CHANNELS
 from nanoclaw.store import channel_health, channels, chats
 from nanoclaw.store.ids import ChatId
 
+NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,31}")
 STOP_SECONDS = 15
+MIN_SECRET = 16  # Of one that callers prove themselves with, where the operator chooses it.
 
 
 class ChannelSetup:
@@ -45,22 +47,23 @@ class ChannelSetup:
             raise RefusedError(f"{name} is a {self._earlier.kind} channel. Pick another name with --name.")
         kinds.install(kind_name)
         kind = kinds.load(kind_name)
-        if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,31}", name) or name in (HTTP, TERMINAL):
+        if not NAME.fullmatch(name) or name in LOCAL_CHANNELS:
             raise InvalidError(f"name: {name!r} cannot name a channel. Use up to 32 of a-z, 0-9, - and _.")
         if (chat or group) and not kind.only_chat:
             raise UsageError("--chat and --group are for webhooks. `ncl pair` and `ncl wirings` connect other chats.")
         answers_to = self._answers_to(chat) if kind.only_chat else None
         agent = call.agent(group) if self._guided and kind.only_chat and (group or not self._earlier) else None
         values = self._gather(kind, _given_settings(kind, settings) | _given_secrets(kind, secrets))
-        with self._paused(self._earlier) if kind.links and self._earlier else nullcontext():
-            notes = [f"The channel {name} is set up. {self._check(kind, values) if self._checked else ''}"]
-        with call.db.transaction():
-            channels.put(call.db, name, kind_name, self._keep_secrets(kind, values), answers_to)
-            if agent:
-                own = chats.ensure(call.db, name, kind.only_chat, direct=False)
-                call.db.run("DELETE FROM wirings WHERE chat_id = ?", own.id)
-                chats.wire(call.db, own.id, agent.id)
+        with self._paused() if kind.links and self._checked else nullcontext():
+            found = self._check(kind, values) if self._checked else ""
+            with call.db.transaction():
+                channels.put(call.db, name, kind_name, self._keep_secrets(kind, values), answers_to)
+                if agent:
+                    own = chats.ensure(call.db, name, kind.only_chat, direct=False)
+                    call.db.run("DELETE FROM wirings WHERE chat_id = ?", own.id)
+                    chats.wire(call.db, own.id, agent.id)
         url = hook_url(call.settings.webhooks.bind, call.settings.webhooks.port, name) if kind.hooked else None
+        notes = [f"The channel {name} is set up. {found}"]
         notes += [f"Address: {url}"] if url else []
         notes += [f"The {field}, shown only now: {value}" for field, value in self._made.items()]
         notes += [] if Presence(call.home).held() else ["It runs while the host does: `ncl serve`."]
@@ -69,33 +72,33 @@ class ChannelSetup:
         return {"name": name, "kind": kind_name, "url": url, **self._made, "notes": notes}
 
     def remove(self) -> None:
-        if not self._earlier:
-            raise NotFoundError(f"There is no channel {self._name!r}. `ncl channels list` shows them.")
-        self._stop()
-        for field in secrets_of(self._call.vault, self._name):
-            self._call.vault.delete(secret_name(self._name, field))
-        channels.State(self._call.db, self._name).clear()
-        chats.forget_readers(self._call.db, self._name)
-        shutil.rmtree(folder_of(self._call.home, self._name), ignore_errors=True)
+        """It also finishes a removal that was cut short."""
+        call, name = self._call, self._name
+        secrets = [each for each in call.vault.names() if each.startswith(secret_name(name))]
+        folder = folder_of(call.home, name)
+        if not (self._earlier or secrets or (NAME.fullmatch(name) and folder.exists())):
+            raise NotFoundError(f"There is no channel {name!r}. `ncl channels list` shows them.")
+        channels.remove(call.db, name)
+        self._wait_for_host()
+        channels.State(call.db, name).clear()
+        chats.forget_readers(call.db, name)
+        call.vault.update(dict.fromkeys(secrets))
+        shutil.rmtree(folder, ignore_errors=True)
 
     @contextmanager
-    def _paused(self, earlier: channels.Added) -> Iterator[None]:
-        """If the block fails or is interrupted, the channel goes on as it was."""
-        try:
-            self._stop()
+    def _paused(self) -> Iterator[None]:
+        with link_lock(self._call.home, self._name).hold():
+            if earlier := self._earlier:  # Saved anew it is restarted, and then it waits for the lock.
+                channels.put(self._call.db, earlier.name, earlier.kind, earlier.settings, earlier.answers_to)
+                self._wait_for_host()
             yield
-        except BaseException:
-            channels.put(self._call.db, earlier.name, earlier.kind, earlier.settings, earlier.answers_to)
-            Presence(self._call.home).ring()
-            raise
 
-    def _stop(self) -> None:
+    def _wait_for_host(self) -> None:
         """Returns once a running host has let go of the channel's folder."""
         db, presence, deadline = self._call.db, Presence(self._call.home), time.monotonic() + STOP_SECONDS
-        channels.remove(db, self._name)
         presence.ring()
         while presence.held() and time.monotonic() < deadline:
-            if all(each.channel != self._name for each in channel_health.every(db)):
+            if all(each.channel != self._name or each.problem == LINKING for each in channel_health.every(db)):
                 return
             time.sleep(0.05)
 
@@ -105,7 +108,7 @@ class ChannelSetup:
         if chat is None:
             raise UsageError("Say where the agent's answers go: --chat CHANNEL:ID, such as terminal:assistant.")
         channel, _, address = chat.partition(":")
-        if channel in (HTTP, TERMINAL) and address:
+        if channel in LOCAL_CHANNELS and address:
             return chats.ensure(self._call.db, channel, address, direct=True).id
         found = chats.named(self._call.db, chat)
         if found.channel == self._name or ((its := channels.find(self._call.db, found.channel)) and its.answers_to):
@@ -128,6 +131,8 @@ class ChannelSetup:
                 how = f"{order} on standard input" if field.secret else f"{field.prompt} as --set {field.name}=VALUE"
                 raise UsageError(f"Give {how}.\n{kind.instructions}".strip())
             values[field.name] = value
+        if any(field.generated and len(values[field.name]) < MIN_SECRET for field in kind.fields):
+            raise InvalidError(f"A secret needs at least {MIN_SECRET} characters. Give none, and one is made.")
         return values
 
     def _check(self, kind: type[PlatformChannel], values: dict[str, str]) -> str:

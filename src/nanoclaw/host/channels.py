@@ -9,7 +9,7 @@ from nanoclaw.channels.local import TERMINAL
 from nanoclaw.channels.platform import PlatformChannel
 from nanoclaw.channels.protocol import Activity, ActivityKind, Channel, FatalError, RetryAfterError
 from nanoclaw.clock import Clock
-from nanoclaw.errors import DiskFullError
+from nanoclaw.errors import DiskFullError, NotFoundError
 from nanoclaw.gateway.vault import Vault
 from nanoclaw.host.admins import admin_chats
 from nanoclaw.host.inbox import HostInbox, Receiver
@@ -58,7 +58,7 @@ class Channels:
         while True:
             began, asked = self._clock.now(), 0.0
             try:
-                await _first_of(channel.run(inbox), self._watch(channel))
+                await first_of(channel.run(inbox), self._watch(channel))
                 problem = "the connection closed"
             except Exception as error:
                 problem = self._vault.redact(str(error) or type(error).__name__)
@@ -81,7 +81,7 @@ class Channels:
 
         while True:
             await self._clock.sleep(PING_EVERY)
-            await _first_of(channel.ping(), time_out())
+            await first_of(channel.ping(), time_out())
 
     def report(self, name: str, problem: str | None) -> None:
         with suppress(DiskFullError):
@@ -91,7 +91,7 @@ class Channels:
 
     def alarm(self, name: str, problem: str) -> None:
         """Tell the admins on their other channels, once until it has worked again."""
-        with suppress(DiskFullError), self._db.transaction():
+        with suppress(DiskFullError, NotFoundError), self._db.transaction():  # With no agent, the terminal has no chat.
             if not (channels.set_told(self._db, name, True) and (added := channels.find(self._db, name))):
                 return
             command = f"ncl channels add {added.kind}" + ("" if name == added.kind else f" --name {name}")
@@ -101,7 +101,7 @@ class Channels:
                 outbox.notify(self._db, self._clock.now(), Place(chat.id), text)
 
 
-async def _first_of(*work: Awaitable[None]) -> None:
+async def first_of(*work: Awaitable[None]) -> None:
     """End, or raise, as the first of these does. The others are cancelled."""
     tasks = [asyncio.ensure_future(each) for each in work]
     try:

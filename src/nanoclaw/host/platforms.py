@@ -13,14 +13,18 @@ from nanoclaw.errors import DiskFullError, UserError
 from nanoclaw.gateway.vault import Vault
 from nanoclaw.home import Home
 from nanoclaw.host.cancelling import cancel
-from nanoclaw.host.channels import Channels
+from nanoclaw.host.channels import Channels, first_of
 from nanoclaw.host.inbox import Receiver
 from nanoclaw.host.marks import Marks
 from nanoclaw.store import channel_health, channels
 from nanoclaw.store.channels import Added
 from nanoclaw.store.database import Database
+from nanoclaw.store.file_lock import FileLock
 
 log = logging.getLogger(__name__)
+
+LINKING = "it waits while `ncl channels add` links it"
+REREAD_SECONDS = 60
 
 
 def secret_name(channel: str, field: str = "") -> str:
@@ -34,6 +38,11 @@ def secrets_of(vault: Vault, channel: str) -> dict[str, str]:
 
 def folder_of(home: Home, channel: str) -> Path:
     return home.data / "channels" / channel
+
+
+def link_lock(home: Home, channel: str) -> FileLock:
+    """While it is held, the host does not start the channel. However its holder ends, the channel then goes on."""
+    return FileLock(home.data / f"linking-{channel}.lock", f"Another `ncl channels add` is linking {channel}.")
 
 
 def setup_for(home: Home, db: Database, clock: Clock, name: str, values: dict[str, str]) -> Setup:
@@ -95,21 +104,39 @@ class Platforms:
             channel_health.forget(self._db, name)  # `ncl channels remove` waits for this.
 
     async def _keep(self, added: Added) -> None:
+        while link_lock(self._home, added.name).held():
+            self._channels.report(added.name, LINKING)
+            await self._clock.sleep(1)
         self._channels.report(added.name, "starting")
+        while True:
+            await self._run_once(added)
+
+    async def _run_once(self, added: Added) -> None:
+        """Returns when it is time to build the channel anew. A rendered secret may come late, or be replaced."""
         try:
-            channel = await self._build(added)
+            secrets = secrets_of(self._vault, added.name)
+            channel = await self._build(added, secrets)
         except Exception as error:
             problem = self._vault.redact(str(error) if isinstance(error, UserError) else repr(error))
             log.warning("Channel %s cannot start: %s", added.name, problem)
             self._channels.report(added.name, problem)
             self._channels.alarm(added.name, problem)
             self._changed()
+            await self._clock.sleep(REREAD_SECONDS)
         else:
-            await self._channels.keep(channel, self._receive, self._changed)
+            running = self._channels.keep(channel, self._receive, self._changed)
+            await first_of(running, self._until_replaced(added.name, secrets))
 
-    async def _build(self, added: Added) -> PlatformChannel:
+    async def _until_replaced(self, name: str, secrets: dict[str, str]) -> None:
+        while True:
+            await self._clock.sleep(REREAD_SECONDS)
+            with suppress(UserError, OSError):  # A file that cannot be read is no reason to stop what works.
+                if secrets_of(self._vault, name) != secrets:
+                    return
+
+    async def _build(self, added: Added, secrets: dict[str, str]) -> PlatformChannel:
         kind = await asyncio.to_thread(kinds.load, added.kind)
-        values = added.settings | secrets_of(self._vault, added.name)
+        values = added.settings | secrets
         if missing := [each.prompt for each in kind.fields if each.name not in values and each.default is None]:
             raise UserError(f"The vault does not have {missing[0]}.")
         defaults = {each.name: each.default for each in kind.fields if each.default is not None}

@@ -21,7 +21,6 @@ from nanoclaw.channels import markup
 from nanoclaw.channels.backlog import Bookmark
 from nanoclaw.channels.hooks import Post
 from nanoclaw.channels.platform import Field, Mark, PlatformChannel, Setup, Traits
-from nanoclaw.channels.platforms.webhook import MIN_SECRET
 from nanoclaw.channels.protocol import (
     FatalError,
     Inbox,
@@ -77,8 +76,6 @@ class GitHub(PlatformChannel):
         self._missed = asyncio.Event()
 
     async def check(self, say: Callable[[str], None]) -> str:
-        if len(self.setup.values["secret"]) < MIN_SECRET:
-            raise InvalidError(f"A secret needs at least {MIN_SECRET} characters. Give none, and one is made.")
         if not self._repositories or not all(re.fullmatch(r"[\w-]+/[\w.-]+", each) for each in self._repositories):
             raise InvalidError("repositories: write each as OWNER/NAME, with commas between.")
         login = (await self._call("GET", "user"))["login"]

@@ -11,9 +11,7 @@ from nanoclaw.channels.hooks import Post
 from nanoclaw.channels.markup import Markup
 from nanoclaw.channels.platform import Field, PlatformChannel, Traits
 from nanoclaw.channels.protocol import Attachment, Inbox, Incoming, Outgoing, Standing, UndeliverableError
-from nanoclaw.errors import InvalidError
 
-MIN_SECRET = 16
 MAX_SHOWN = 16_000  # Of a longer post the agent gets the beginning, and the whole as a file.
 REPEAT_SECONDS = 60
 ID_HEADERS = ("Idempotency-Key", "Webhook-Id", "X-GitHub-Delivery")
@@ -26,8 +24,6 @@ class Webhook(PlatformChannel):
     only_chat = "posts"
 
     async def check(self, say: Callable[[str], None]) -> str:
-        if len(self.setup.values["secret"]) < MIN_SECRET:
-            raise InvalidError(f"A secret needs at least {MIN_SECRET} characters. Give none, and one is made.")
         return "Callers send `Authorization: Bearer SECRET`, or sign the body in `X-Hub-Signature-256`."
 
     async def run(self, inbox: Inbox) -> None:
