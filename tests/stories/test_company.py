@@ -5,13 +5,14 @@ import re
 import shutil
 import subprocess
 import sys
+from datetime import date
 
 from aiohttp import web
 
 from nanoclaw.agents.template import CAST, SHIPPED
 from tests.cast import ask, bash, relay
 from tests.fakes.json_api import JsonApi
-from tests.fakes.notion_workspace import PAGE, SITE, Notion
+from tests.fakes.notion_workspace import DATABASE, PAGE, SITE, Notion
 from tests.fakes.vendor import Call
 from tests.install import until
 
@@ -154,3 +155,22 @@ def test_the_forecast_gives_the_base_rate_and_the_nearest_cases_however_the_tabl
     assert "median 50.00" in forecast("size")
     assert "has numbers, and also '40k'" in forecast("result", "--like", "size=40k")
     assert "no column 'cost'" in forecast("cost")
+    table.write_text("Deal;Kind;Size\nD1;partner;1,5\nD2;partner;1.200,5")
+    assert "Write numbers like 1200.5" in forecast("size")
+
+
+def test_a_table_from_notion_has_every_row_and_the_end_of_a_span_of_days(monkeypatch):
+    with Notion() as notion:
+        for name, value in {"NOTION_URL": notion.url, "NOTION_TOKEN": notion.token, "no_proxy": "127.0.0.1"}.items():
+            monkeypatch.setenv(name, value)
+        for name in ("Fair", "Audit", "Retreat"):
+            notion.add_event(name, date(2027, 3, 1), "Office")
+        notion.events[-1]["properties"]["When"]["date"]["end"] = "2027-03-04"
+        table = script("notion/scripts/notion.py", "csv", f"{SITE}/{DATABASE}")
+        assert "Notion could not be read" in script("notion/scripts/notion.py", "csv", notion.link)
+    assert len(table.splitlines()) == 4 and "Retreat,2027-03-01 to 2027-03-04,Office" in table
+
+
+def test_every_template_has_the_same_client_for_notion():
+    community, company = SHIPPED.glob("*/skills/notion/scripts/notion_api.py")
+    assert community.read_bytes() == company.read_bytes()

@@ -6,6 +6,8 @@ from itertools import count
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[2] / "notion/scripts"))
+from notion_api import NotThereError, call, id_of, markdown  # type: ignore[import-not-found]
+
 PREFIX = "PROPOSED — "
 
 
@@ -27,12 +29,10 @@ def to_folder(kind: str, name: str, text: str, folder: Path) -> Path:
 
 
 def to_notion(kind: str, name: str, text: str, link: str) -> str:
-    from notion import call, id_of  # type: ignore[import-not-found,unused-ignore]
-
-    below = re.findall(r"<page [^>]*>(.*?)</page>", call(f"pages/{id_of(link)}/markdown")["markdown"])
+    below = re.findall(r"<page [^>]*>(.*?)</page>", markdown(link))
     title = {"title": [{"text": {"content": title_for(kind, name, below)}}]}
     page = {"parent": {"page_id": id_of(link)}, "properties": {"title": title}, "markdown": text}
-    return str(call("pages", page)["url"])
+    return str(call("pages", page, timeout=None)["url"])  # The gateway may hold it until an admin has answered.
 
 
 if __name__ == "__main__":
@@ -42,5 +42,5 @@ if __name__ == "__main__":
     try:
         text = Path(source).read_text(encoding="utf-8-sig")
         print(to_notion(kind, name, text, place) if "://" in place else to_folder(kind, name, text, Path(place)))
-    except (OSError, UnicodeDecodeError) as error:
+    except (OSError, UnicodeDecodeError, NotThereError) as error:
         sys.exit(f"Nothing was filed: {error}")

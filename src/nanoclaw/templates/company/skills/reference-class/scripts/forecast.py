@@ -36,7 +36,7 @@ def numbers(column: str, cells: list[str]) -> list[float] | None:
     found = [re.fullmatch(r"[$€£]?(-?\d+(?:,\d{3})*(?:\.\d+)?) ?%?", cell) for cell in cells]
     if all(found):
         return [float(each[1].replace(",", "")) for each in found if each]
-    if not any(found):
+    if not any(found) and not any(re.fullmatch(r"-?[\d. ]+,\d+ ?[%€]?", cell) for cell in cells):  # As in 1.200,5.
         return None
     odd = cells[found.index(None)]
     sys.exit(
