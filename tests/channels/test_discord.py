@@ -8,6 +8,7 @@ from importlib.util import find_spec
 import pytest
 from yarl import URL
 
+from nanoclaw.store import chats
 from tests.channels.conformance import Conformance
 from tests.channels.rig import Post, Rig
 from tests.heavy import need
@@ -232,3 +233,10 @@ def test_a_namesake_and_a_bot_wake_no_agent(stage, rig):
     rig.write(f"<@{rig.bot.id}> hello", rig.room, rig.backend.make_user("Other", bot=True))
     until(lambda: stage.install.query("SELECT outcome FROM requests") == [("ignored",)] * 2)
     assert stage.received() == ["ask @[assistant] in #ops", "@TestBot hello"]
+
+
+def test_a_message_for_a_name_in_place_of_an_id_is_refused(stage, rig):
+    with stage.db() as db:
+        rig.chat = chats.ensure(db, "discord", "general", direct=False).address
+    assert stage.say("a report") == []
+    assert "not the id of a Discord channel" in stage.stored_text()

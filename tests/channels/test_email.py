@@ -147,6 +147,11 @@ def test_the_answer_is_threaded_marked_as_automatic_and_goes_to_the_proven_sende
     assert "pong" in mail.get_body("html").get_content()
 
 
+def test_a_mail_that_begins_with_an_empty_line_has_a_subject(stage, rig):
+    stage.say("```\n\nThe report\n```")
+    assert rig.mails[0][1]["Subject"] == "The report"
+
+
 def test_forged_automatic_and_strangers_mail_starts_no_turn_and_gets_no_answer(stage, rig, vendor):
     rig.write("forged", **{"Authentication-Results": None, "Message-ID": "<true@x.test>"})
     rig.write("out of office", **{"Auto-Submitted": "auto-replied"})

@@ -42,9 +42,6 @@ class Pigeon(PlatformChannel):
         inbox.connected()
         await asyncio.Event().wait()
 
-    async def ping(self):
-        pass
-
     async def send(self, message):
         self.sent.append(message)
         return message.key

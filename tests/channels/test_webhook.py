@@ -64,6 +64,9 @@ def test_an_alert_is_answered_in_the_named_chat_and_a_retry_is_one_turn(install,
     clock.advance(minutes=5)
     hook.post(json.dumps(ALERT).encode())
     assert len(received(install)) == 3
+    clock.advance(hours=-1)
+    hook.post(json.dumps(ALERT).encode())
+    assert len(received(install)) == 4
 
 
 def test_a_signature_a_password_and_an_idempotency_key_all_work(install, hook):

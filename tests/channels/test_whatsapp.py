@@ -2,9 +2,11 @@
 
 import io
 import itertools
+import socket
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from ctypes.util import find_library
 from importlib.util import find_spec
@@ -108,6 +110,7 @@ def rig(monkeypatch, request):
     rig = WhatsAppRig(fake.Go(), fake.go)
     monkeypatch.setattr("neonize.client.gocode", rig.go)
     monkeypatch.setattr(whatsapp, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(device, "QUIET_SECONDS", 0)
     rig.start_process = link.start
     monkeypatch.setattr(link, "start", start)
     if "personal" in request.node.name:
@@ -196,6 +199,29 @@ def test_a_lost_link_is_made_again_with_a_code_in_the_terminal(stage, rig, capsy
         rig.go.scanned.set()
         adding.result()
     assert rig.go.paired == (["49151234567"] if phone else [])
+
+
+def test_a_device_that_stops_first_writes_down_all_that_was_acknowledged(rig, tmp_path, monkeypatch):
+    from nanoclaw.channels.platforms.whatsapp import device
+
+    monkeypatch.setattr(device, "QUIET_SECONDS", 0.5)
+    monkeypatch.setattr("os.fsync", lambda _: time.sleep(0.1))
+    (tmp_path / "spool").mkdir()
+    rig.go.acknowledges_all = True
+    for number in range(12):
+        rig.write(f"message {number}")
+    ours, theirs = socket.socketpair()
+    with theirs, ThreadPoolExecutor() as pool:
+        serving = pool.submit(device.Device(theirs, tmp_path).serve)
+        with ours:
+            assert b"Connected" in ours.recv(100)
+        serving.result()
+    assert len(list(tmp_path.glob("spool/*.json"))) == 12
+
+
+def test_a_packed_picture_is_not_sent_as_a_picture(stage, rig):
+    stage.say("packed", files=[("photo.png.gz", b"packed")])
+    assert rig.go.sent[-1][2].documentMessage.mimetype == "application/octet-stream"
 
 
 async def test_the_devices_process_ends_with_its_socket_and_its_crash_is_named(rig, tmp_path, monkeypatch):

@@ -102,8 +102,8 @@ class Slack(Loopback):
     async def _link(self, request):
         self._tickets.remove(request.match_info["ticket"])
         await (socket := web.WebSocketResponse(autoping=False)).prepare(request)
-        await socket.send_json({"type": "hello", "num_connections": 1})
         self.socket, self.connections = socket, self.connections + 1
+        await socket.send_json({"type": "hello", "num_connections": 1})
         try:
             async for frame in socket:
                 if frame.type is WSMsgType.PING and not self.deaf:

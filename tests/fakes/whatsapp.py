@@ -49,6 +49,7 @@ class Go:
         self.sent, self.typed, self.media, self.phones, self.paired = [], [], {}, {}, []
         self.reactions = defaultdict(list)
         self.scanned = threading.Event()
+        self.acknowledges_all = False  # What is pushed is then in the library's queue, which outlasts the connection.
         self._events, self._ids, self._open = queue.Queue(), itertools.count(), threading.Event()
 
     def push(self, event):
@@ -80,7 +81,7 @@ class Go:
             self.linked = self.scanned.wait(30)
         emit(go.Device(JID=jid(OWN, DEVICE), LID=jid(OWN_OPAQUE, DEVICE)))
         emit(go.Connected(status=True))
-        while is_open.is_set():
+        while is_open.is_set() or (self.acknowledges_all and not self._events.empty()):
             if self._events.empty():
                 threading.Event().wait(0.01)
             else:

@@ -5,12 +5,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
-from typing import ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
 
 from nanoclaw.channels.markup import Markup
 from nanoclaw.channels.protocol import Activity, Inbox, Outgoing
 from nanoclaw.channels.rates import Rate
 from nanoclaw.clock import Clock
+
+Json = dict[str, Any]
 
 
 class Mark(Enum):
@@ -91,10 +93,11 @@ class PlatformChannel(ABC):
         """Connect, say so, pass on what came meanwhile and then what comes, until cancelled."""
 
     @abstractmethod
-    async def ping(self) -> None: ...
-
-    @abstractmethod
     async def send(self, message: Outgoing) -> str | None: ...
+
+    async def ping(self) -> None:
+        """A round trip over the live connection. One that polls needs none, since a poll fails if it gets no answer."""
+        return
 
     async def react(self, chat: str, message_id: str, emoji: str, *, on: bool) -> None:
         """Add or take back a reaction of the bot's. It may be there, or be gone, already."""

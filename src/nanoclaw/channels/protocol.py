@@ -1,5 +1,6 @@
 """What every channel is. A channel translates; storing, routing, retrying and reconnecting belong to the host."""
 
+import mimetypes
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from nanoclaw.channels.hooks import Hook
 from nanoclaw.errors import UserError
 
 MAX_MESSAGE_BYTES = 128 * 1024
+MAX_FETCHED = 50  # `Incoming.earlier` need bring only the thread's first message and so many of its latest.
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,13 @@ class Attachment:
     download: Callable[[], AsyncIterator[bytes]]
     size: int | None = None
     voice: bool = False
+
+    @classmethod
+    def of(cls, name: str, content: bytes) -> "Attachment":
+        async def whole() -> AsyncIterator[bytes]:
+            yield content
+
+        return cls(name, whole, len(content))
 
 
 class Standing(StrEnum):
@@ -63,6 +72,11 @@ class Incoming:
 class File:
     path: Path
     name: str
+
+    @property
+    def media_type(self) -> str:
+        kind, packed = mimetypes.guess_type(self.name)  # For photo.png.gz it names what is inside.
+        return kind if kind and not packed else "application/octet-stream"
 
 
 @dataclass(frozen=True)

@@ -125,15 +125,15 @@ class ChatCommands:
         if sender is None:
             self._answer(message, "Commands are not taken over this channel.")
         elif answer := parse_answer(message.text):
-            self.answer_approval(answer, message, sender)
+            self._decide(answer, message, sender)
         elif command := parse_command(message.text):
-            self.run(command, message, sender, targets)
+            self._run(command, message, sender, targets)
         elif sender.admin and (order := self._relayed(message)):
             self._start(order, requests.add(self._db, message.id, Kind.HOST), sender)
         else:
             self._answer(message, "Only an admin can do that.")
 
-    def run(self, command: ChatCommand, message: Message, sender: User, targets: list[Session]) -> None:
+    def _run(self, command: ChatCommand, message: Message, sender: User, targets: list[Session]) -> None:
         if not targets and command is not ChatCommand.HELP:
             self._answer(message, UNWIRED)
         elif command in (ChatCommand.CLEAR, ChatCommand.COMPACT) and not sender.admin:
@@ -152,7 +152,7 @@ class ChatCommands:
         known = name.endswith("bot") or any(agents.get(self._db, each.agent_id).name == name for each in targets)
         return "" if known else name
 
-    def answer_approval(self, answer: Answer, message: Message, sender: User) -> None:
+    def _decide(self, answer: Answer, message: Message, sender: User) -> None:
         if not sender.admin:
             self._answer(message, "Only an admin can answer an approval.")
         elif not answer.arguments:
@@ -163,7 +163,9 @@ class ChatCommands:
     def resume(self) -> None:
         """Forget strangers' old words, and finish the commands that the last host took. Each is safe to repeat."""
         admissions.forget_words(self._db, self._clock.now() - WORDS_KEPT)
-        for request in [] if self._running else requests.open_for_host(self._db):
+        if self._running:
+            return
+        for request in requests.open_for_host(self._db):
             answer = self._relayed(messages.get(self._db, request.message_id))
             sender = users.get(self._db, request.user_id)
             if answer and sender and sender.admin:
@@ -231,9 +233,8 @@ class ChatCommands:
             state = f"{waiting} message(s) waiting. {'' if external else session.blocked or ''}".strip()
         for turn in turns.running(self._db):
             if turn.session_id == session.id:
-                age, quiet = (
-                    round((self._clock.now() - t).total_seconds()) for t in (turn.started_at, turn.progress_at)
-                )
+                now = self._clock.now()
+                age, quiet = (round((now - time).total_seconds()) for time in (turn.started_at, turn.progress_at))
                 state = f"Working for {age} s on {waiting} message(s); the last step was {quiet} s ago."
         if external:
             return f"**{agent.name}**: {state}"

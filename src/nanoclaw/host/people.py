@@ -109,7 +109,11 @@ def _again(db: Database, now: datetime, first: Message, text: str, user: User | 
     """The ignored message keeps its outcome. A new one takes its id on the platform, and gets the words."""
     db.update("messages", first.id, platform_id=None)
     return messages.add(
-        *(db, now, Place(first.chat_id, first.thread), messages.Role.USER, text),
+        db,
+        now,
+        Place(first.chat_id, first.thread),
+        messages.Role.USER,
+        text,
         author=first.author,
         user_id=user.id if user else None,
         platform_id=first.platform_id,

@@ -35,13 +35,9 @@ def readable(source: str, names: Mapping[str, str]) -> str:
         if target.startswith("!"):
             return label or f"@{target[1:]}"
         # Slack makes links of what only looks like an address. Those go back to what was typed.
-        return (
-            label
-            if label in (target, re.sub(r"^\w+:(//)?", "", target))
-            else f"{label} ({target})"
-            if label
-            else target
-        )
+        if label in (target, re.sub(r"^\w+:(//)?", "", target)):
+            return label
+        return f"{label} ({target})" if label else target
 
     return re.sub("<([^<>]+)>|&(?:lt|gt|amp);", plain, source)
 

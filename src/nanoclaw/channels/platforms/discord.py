@@ -17,6 +17,7 @@ from nanoclaw.channels import markup
 from nanoclaw.channels.backlog import Backlog
 from nanoclaw.channels.platform import USUAL_MARKS, Field, PlatformChannel, Traits
 from nanoclaw.channels.protocol import (
+    MAX_FETCHED,
     Attachment,
     FatalError,
     Inbox,
@@ -41,7 +42,6 @@ BAD_TOKEN = "Discord does not accept the bot token. Get a new one on the applica
 NO_INTENT = "Turn on Message Content Intent on the application's Bot page. Without it, messages arrive empty."
 FATAL_CLOSINGS = {4004: BAD_TOKEN, 4014: NO_INTENT}
 MAX_NONCE = 25
-MAX_EARLIER = 50
 
 
 class Discord(PlatformChannel):
@@ -66,9 +66,8 @@ class Discord(PlatformChannel):
         with _errors():
             async with _Client() as client:
                 await client.login(self.setup.values["token"])
-        if not (
-            client.application_flags.gateway_message_content_limited or client.application_flags.gateway_message_content
-        ):
+        flags = client.application_flags
+        if not (flags.gateway_message_content_limited or flags.gateway_message_content):
             raise FatalError(NO_INTENT)
         invitation = discord.utils.oauth_url(client.application_id or 0, permissions=PERMISSIONS, scopes=["bot"])
         return f"The bot is {client.user}. Add it to your server, which direct messages need too: {invitation}"
@@ -86,13 +85,12 @@ class Discord(PlatformChannel):
         self._backlog.alive()  # A lost heartbeat ends the connection well within the bookmark's overlap.
 
     async def send(self, message: Outgoing) -> str:
+        if not message.chat.isdecimal():
+            raise UndeliverableError("that is not the id of a Discord channel.")
         place = self._client.get_partial_messageable(int(message.thread or message.chat))
         more: dict[str, Any] = {}
-        if (
-            message.reply_to
-            and not message.number
-            and (cause := self._message(message.chat, message.reply_to)).channel == place
-        ):
+        cause = self._message(message.chat, message.reply_to) if message.reply_to and not message.number else None
+        if cause and cause.channel == place:
             more["reference"] = cause.to_reference(fail_if_not_exists=False)
         if message.options:
             more["view"] = _buttons(message.options)
@@ -191,7 +189,7 @@ class Discord(PlatformChannel):
         )
 
     async def _earlier(self, thread: discord.Thread, before: discord.Message) -> list[Incoming]:
-        found = [each async for each in thread.history(limit=MAX_EARLIER, before=before)]
+        found = [each async for each in thread.history(limit=MAX_FETCHED, before=before)]
         with suppress(discord.NotFound):  # It hangs on no message, or that was deleted.
             holder = thread.parent if isinstance(thread.parent, discord.TextChannel) else thread
             found.append(await holder.fetch_message(thread.id))
@@ -251,7 +249,10 @@ def _event(place: Any, sender: discord.User | discord.Member, event_id: str, tex
     chat, guild = place.parent if thread else place, place.guild
     open_server = guild and "COMMUNITY" in guild.features and not isinstance(chat, discord.Thread)
     return Incoming(
-        *(str(chat.id), event_id, str(sender.id), text),
+        chat=str(chat.id),
+        id=event_id,
+        sender=str(sender.id),
+        text=text,
         sender_name=sender.display_name,
         direct=isinstance(place, discord.DMChannel),
         thread=str(place.id) if thread else "",

@@ -20,8 +20,9 @@ import aiohttp
 from nanoclaw.channels import markup
 from nanoclaw.channels.backlog import Bookmark
 from nanoclaw.channels.hooks import Post
-from nanoclaw.channels.platform import Field, Mark, PlatformChannel, Setup, Traits
+from nanoclaw.channels.platform import Field, Json, Mark, PlatformChannel, Setup, Traits
 from nanoclaw.channels.protocol import (
+    MAX_FETCHED,
     FatalError,
     Inbox,
     Incoming,
@@ -36,7 +37,6 @@ from nanoclaw.errors import InvalidError
 
 log = logging.getLogger(__name__)
 
-Json = dict[str, Any]
 
 EVENTS = ("issue_comment", "pull_request_review_comment")
 LISTS = ("issues/comments", "pulls/comments")
@@ -44,7 +44,6 @@ INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
 POLL_SECONDS = 300
 CALL_SECONDS = 30
 PAGE = 100
-MAX_EARLIER = 50
 MAX_HUNK = 2000
 NOT_SPOKEN = re.compile(r"^ *>.*?$|```.*?```|`[^`\n]*`", re.MULTILINE | re.DOTALL)  # Quotations and code.
 
@@ -108,9 +107,6 @@ class GitHub(PlatformChannel):
                 bookmark.move(began)
                 await self.setup.clock.sleep(POLL_SECONDS, self._missed)
 
-    async def ping(self) -> None:
-        """Each round of reading is one."""
-
     async def send(self, message: Outgoing) -> str:
         repository = f"repos/{message.chat}"
         if message.notice and not (await self._call("GET", repository))["private"]:
@@ -134,9 +130,8 @@ class GitHub(PlatformChannel):
         if post.headers.get("X-GitHub-Event") not in EVENTS:
             return
         try:  # A webhook sends a form unless it is told otherwise.
-            event = json.loads(
-                parse_qs(post.body.decode())["payload"][0] if post.body[:8] == b"payload=" else post.body
-            )
+            form = post.body.startswith(b"payload=")
+            event = json.loads(parse_qs(post.body.decode())["payload"][0] if form else post.body)
             action, repository, comment = event["action"], event["repository"], event["comment"]
             name = repository["full_name"].lower()
         except (ValueError, KeyError, TypeError):
@@ -172,7 +167,10 @@ class GitHub(PlatformChannel):
     async def _incoming(self, name: str, private: bool, comment: Json) -> Incoming:
         text, handle = (comment["body"] or "").replace("\r\n", "\n").strip(), re.escape(self._me["login"])
         return Incoming(
-            *(name, _id(comment), str(comment["user"]["id"]), text),  # A login can be given up, and taken by another.
+            chat=name,
+            id=_id(comment),
+            sender=str(comment["user"]["id"]),  # A login can be given up, and taken by another.
+            text=text,
             sender_name=comment["user"]["login"],
             direct=False,
             thread=_thread(comment),
@@ -199,7 +197,7 @@ class GitHub(PlatformChannel):
         number, _, first = thread.partition("/")
         issue = await self._call("GET", f"repos/{name}/issues/{number}")
         comments = await self._list(f"repos/{name}/{'pulls' if first else 'issues'}/{number}/comments")
-        said = [each for each in comments if _thread(each) == thread and each["id"] < before][-MAX_EARLIER:]
+        said = [each for each in comments if _thread(each) == thread and each["id"] < before][-MAX_FETCHED:]
         opening = issue | {"body": f"{issue['title']}\n\n{issue['body'] or ''}", "issue_url": issue["url"], "id": 0}
         return [await self._incoming(name, private, each) for each in (opening, *said) if each["user"]]
 

@@ -11,7 +11,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from typing import Any
 
 import aiohttp
 from slack_sdk.errors import SlackApiError
@@ -21,9 +20,10 @@ from yarl import URL
 
 from nanoclaw.channels import markup, options
 from nanoclaw.channels.backlog import Backlog
-from nanoclaw.channels.platform import USUAL_MARKS, Field, PlatformChannel, Setup, Traits
+from nanoclaw.channels.platform import USUAL_MARKS, Field, Json, PlatformChannel, Setup, Traits
 from nanoclaw.channels.platforms._slack_text import MENTION, readable, source_of
 from nanoclaw.channels.protocol import (
+    MAX_FETCHED,
     Attachment,
     FatalError,
     Inbox,
@@ -35,7 +35,6 @@ from nanoclaw.channels.protocol import (
 )
 from nanoclaw.channels.rates import Rate
 
-Json = dict[str, Any]
 Method = Callable[..., Awaitable[AsyncSlackResponse]]
 
 SCOPES = (
@@ -65,7 +64,6 @@ REVOKED = ("invalid_auth", "not_authed", "account_inactive", "token_revoked", "t
 PASSING = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
 PAGE = 500
 LOOK_BACK = 300  # History has no replies, only their threads' first messages. So many older ones are looked at.
-MAX_EARLIER = 50
 
 
 class Slack(PlatformChannel):
@@ -210,16 +208,18 @@ class Slack(PlatformChannel):
         teams = [user.get("team_id"), *user.get("enterprise_user", {}).get("teams", [])]
         guest = user.get("is_restricted") or user.get("is_ultra_restricted") or user.get("is_stranger")
         colleague = self._me["team_id"] in teams and not guest
+        outsider = user and not (bot or colleague)
         return Incoming(
-            *(chat, event_id, sender, text),
+            chat=chat,
+            id=event_id,
+            sender=sender,
+            text=text,
             sender_name=_name(user),
             direct=chat.startswith("D"),
             standing=Standing.BOT if bot else Standing.COLLEAGUE if colleague else Standing.PERSON,
             chat_name=room.get("name", ""),
             public=room.get("is_private") is False and not room.get("is_mpim"),
-            external=any(
-                (room.get("is_ext_shared"), room.get("is_pending_ext_shared"), user and not (bot or colleague))
-            ),
+            external=bool(room.get("is_ext_shared") or room.get("is_pending_ext_shared") or outsider),
         )
 
     async def _about(self, some_id: str) -> Json:
@@ -236,7 +236,7 @@ class Slack(PlatformChannel):
     async def _earlier(self, chat: str, thread: str, before: str) -> list[Incoming]:
         replies = self._pages(self._web.conversations_replies, "messages", channel=chat, ts=thread, latest=before)
         found = list({each["ts"]: each async for each in replies if each.get("subtype") in SPOKEN}.values())
-        return [await self._incoming(chat, each) for each in found[:1] + found[1:][-MAX_EARLIER:]]
+        return [await self._incoming(chat, each) for each in found[:1] + found[1:][-MAX_FETCHED:]]
 
     async def _chats(self) -> AsyncIterator[str]:
         kinds = "im,mpim,private_channel,public_channel"
@@ -251,7 +251,9 @@ class Slack(PlatformChannel):
                 thread = {"channel": chat, "ts": first["ts"], "oldest": f"{oldest:.6f}"}
                 with suppress(UndeliverableError):  # It has just been deleted.
                     found += [each async for each in self._pages(self._web.conversations_replies, "messages", **thread)]
-            if (older := older + (float(first["ts"]) <= oldest)) == LOOK_BACK:
+            if float(first["ts"]) <= oldest:
+                older += 1
+            if older == LOOK_BACK:
                 break
         for message in sorted(found, key=lambda each: float(each["ts"])):
             if float(message["ts"]) > oldest:

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from aiogram import Bot, exceptions, types
@@ -100,9 +99,6 @@ class Telegram(PlatformChannel):
                     offset = updates[-1]["update_id"] + 1 if updates else None
                     updates = await self._bot(RawUpdates(offset=offset, timeout=POLL_SECONDS), POLL_SECONDS + 15)
 
-    async def ping(self) -> None:
-        """Each poll is one: it fails if no answer comes in time."""
-
     async def send(self, message: Outgoing) -> str:
         where: dict[str, Any] = {"chat_id": message.chat, "message_thread_id": int(message.thread or 0) or None}
         in_group = message.chat.startswith("-")
@@ -136,7 +132,7 @@ class Telegram(PlatformChannel):
 
     async def _send_file(self, file: File, where: dict[str, Any]) -> types.Message:
         upload = types.FSInputFile(file.path, file.name)
-        if Path(file.name).suffix.lower() in (".jpg", ".jpeg", ".png") and file.path.stat().st_size <= MAX_PHOTO_BYTES:
+        if file.media_type in ("image/jpeg", "image/png") and file.path.stat().st_size <= MAX_PHOTO_BYTES:
             with suppress(exceptions.TelegramBadRequest):  # Too long or wide for a photo, or not a picture at all.
                 return await self._bot.send_photo(photo=upload, request_timeout=FILE_SECONDS, **where)
         return await self._bot.send_document(document=upload, request_timeout=FILE_SECONDS, **where)
@@ -161,26 +157,18 @@ class Telegram(PlatformChannel):
 
     def _incoming(self, message: types.Message) -> Incoming | None:
         text, attachments = _words(message), tuple(self._attachments(message))
-        entities = [
-            (each, each.extract_from(message.text or message.caption or "").lower()) for each in _marked(message)
-        ]
-        named = {
-            word[word.index("@") :]
-            for each, word in entities
-            if each.type in ("mention", "bot_command") and "@" in word
-        }
+        named = self._handle in _handles(message)
         # A bot's name ends in "bot". Any other name after a command may be an agent's.
-        for_another_bot = re.match(r"(?i)/\w+@\w*bot\b", text) and self._handle not in named
+        for_another_bot = re.match(r"(?i)/\w+@\w*bot\b", text) and not named
         if for_another_bot or not (text or attachments) or not (sender := message.sender_chat or message.from_user):
             return None
         # In a topic, a message that answers nothing comes as a reply to the topic's creation.
         cause = None if (cause := message.reply_to_message) and cause.forum_topic_created else cause
-        addressed = [cause and cause.from_user, *(each.user for each, _ in entities)]
+        addressed = [cause and cause.from_user, *(each.user for each in _marked(message))]
         return replace(
             _event(message.chat, sender, self._id(message), text.removeprefix("/start ")),  # t.me/BOT?start=CODE
             thread=str(message.message_thread_id) if message.is_topic_message else "",
-            mentioned=self._handle in named
-            or any(isinstance(each, types.User) and each.id == self._bot.id for each in addressed),
+            mentioned=named or any(isinstance(each, types.User) and each.id == self._bot.id for each in addressed),
             reply_to=self._id(cause) if cause else None,
             quoted=message.quote.text if message.quote else _words(cause) if cause else "",
             attachments=attachments,
@@ -226,9 +214,8 @@ class Telegram(PlatformChannel):
             self._inbox.moved(str(getattr(error.method, "chat_id", "")), str(error.migrate_to_chat_id))
             raise RetryAfterError(0) from None
         except exceptions.TelegramBadRequest as error:
-            raise (MarkupRefusedError if "entit" in error.message.lower() else UndeliverableError)(
-                error.message
-            ) from None
+            refusal = MarkupRefusedError if "entit" in error.message.lower() else UndeliverableError
+            raise refusal(error.message) from None
         except (exceptions.TelegramForbiddenError, exceptions.TelegramEntityTooLarge) as error:
             raise UndeliverableError(error.message) from None
         except exceptions.ClientDecodeError:
@@ -241,7 +228,10 @@ def _event(chat: types.Chat, sender: types.User | types.Chat, event_id: str, tex
         Standing.LIMITED if isinstance(sender, types.Chat) else Standing.BOT if sender.is_bot else Standing.PERSON
     )
     return Incoming(
-        *(str(chat.id), event_id, str(sender.id), text),
+        chat=str(chat.id),
+        id=event_id,
+        sender=str(sender.id),
+        text=text,
         sender_name=sender.full_name,
         direct=chat.type == "private",
         standing=standing,
@@ -251,6 +241,13 @@ def _event(chat: types.Chat, sender: types.User | types.Chat, event_id: str, tex
 
 def _marked(message: types.Message) -> list[types.MessageEntity]:
     return message.entities or message.caption_entities or []
+
+
+def _handles(message: types.Message) -> set[str]:
+    """Each @name that it mentions, or puts after a command."""
+    naming = (each for each in _marked(message) if each.type in ("mention", "bot_command"))
+    words = (each.extract_from(message.text or message.caption or "").lower() for each in naming)
+    return {word[word.index("@") :] for word in words if "@" in word}
 
 
 def _words(message: types.Message) -> str:

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import json
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from urllib.parse import parse_qsl
 
 from nanoclaw.channels.hooks import Post
@@ -32,9 +32,6 @@ class Webhook(PlatformChannel):
             inbox.connected()
             await asyncio.Event().wait()
 
-    async def ping(self) -> None:
-        """There is no connection to lose."""
-
     async def send(self, message: Outgoing) -> None:
         raise UndeliverableError("the chat that this hook's answers went to is gone")
 
@@ -42,9 +39,6 @@ class Webhook(PlatformChannel):
         return post.signed_with(self.setup.values["secret"]) or post.bears(self.setup.values["secret"])
 
     async def take(self, post: Post) -> None:
-        async def whole() -> AsyncIterator[bytes]:
-            yield post.body
-
         text = _readable(post)
         await self._inbox.receive(
             Incoming(
@@ -56,7 +50,7 @@ class Webhook(PlatformChannel):
                 direct=False,
                 standing=Standing.SYSTEM,
                 mentioned=True,
-                attachments=(Attachment("post.txt", whole, len(post.body)),) if len(text) > MAX_SHOWN else (),
+                attachments=(Attachment.of("post.txt", post.body),) if len(text) > MAX_SHOWN else (),
             )
         )
 
@@ -66,7 +60,7 @@ class Webhook(PlatformChannel):
             return hashlib.sha256(given.encode(errors="replace")).hexdigest()[:32]
         now, digest = round(self.setup.clock.now().timestamp()), hashlib.sha256(post.body).hexdigest()[:32]
         seen = json.loads(self.setup.state.get("seen") or "{}")
-        seen = {digest: now} | {each: time for each, time in seen.items() if now - time < REPEAT_SECONDS}
+        seen = {digest: now} | {each: time for each, time in seen.items() if abs(now - time) < REPEAT_SECONDS}
         self.setup.state.set("seen", json.dumps(seen))
         return f"{digest}-{seen[digest]}"
 

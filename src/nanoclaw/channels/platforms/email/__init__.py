@@ -2,9 +2,8 @@
 
 import asyncio
 import json
-import mimetypes
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from dataclasses import astuple, dataclass, replace
 from datetime import UTC, datetime, timedelta
 from email import policy
@@ -92,9 +91,6 @@ class Email(PlatformChannel):
                     self._save(cursor := replace(cursor, uid=uid))
                 await self.setup.clock.sleep(POLL_SECONDS)
 
-    async def ping(self) -> None:
-        """Each poll is one: it fails if no answer comes in time."""
-
     async def send(self, message: Outgoing) -> str:
         if not proof.ADDRESS.fullmatch(message.chat):
             raise UndeliverableError("that is not an e-mail address.")
@@ -109,7 +105,7 @@ class Email(PlatformChannel):
     def _compose(self, message: Outgoing, own_id: str, subject: str | None) -> bytes:
         mail = EmailMessage(WIRE)
         mail["From"], mail["To"] = Address(_line(message.author), addr_spec=self._address), message.chat
-        mail["Subject"] = _line(subject or message.plain.partition("\n")[0][:70] or message.files[0].name)
+        mail["Subject"] = _line(subject or message.plain.strip().partition("\n")[0][:70] or message.files[0].name)
         mail["Date"] = self.setup.clock.now()
         mail.set_raw("Message-ID", own_id)
         if line := list(dict.fromkeys(reading.MESSAGE_ID.findall(f"{message.thread} {message.reply_to}"))):
@@ -121,9 +117,9 @@ class Email(PlatformChannel):
         if message.text:
             mail.add_alternative(message.text, subtype="html", cte="quoted-printable")
         for file in message.files:
-            kind, packed = mimetypes.guess_type(file.name)
-            usable = kind and not packed and not kind.startswith("message/")  # That type may not be sent as base64.
-            family, _, subtype = (kind if kind and usable else "application/octet-stream").partition("/")
+            family, _, subtype = file.media_type.partition("/")
+            if family == "message":  # That type may not be sent as base64.
+                family, subtype = "application", "octet-stream"
             mail.add_attachment(file.path.read_bytes(), family, subtype, filename=_line(file.name))
         return mail.as_bytes()
 
@@ -153,7 +149,7 @@ class Email(PlatformChannel):
             mail = await asyncio.to_thread(reading.parse, body[b"BODY[]<0>"])
             incoming = await asyncio.to_thread(reading.with_content, incoming, mail, self._address)
             if size > MAX_FILE_BYTES:  # Its files are cut short. The host says that this one is over its limit.
-                incoming = replace(incoming, attachments=(Attachment("mail.eml", _nothing, size),))
+                incoming = replace(incoming, attachments=(replace(Attachment.of("mail.eml", b""), size=size),))
             if expected and (subject := reading.subject_of(mail)):
                 subject = "Re: " + re.sub(r"(?i)\A(re: *)+", "", subject)
                 self.setup.state.set(f"subject {incoming.chat} {incoming.thread}", subject)
@@ -164,10 +160,6 @@ async def _fetch(mailbox: Any, uid: int, section: str, limit: int) -> dict[bytes
     """None if the mail has been deleted meanwhile."""
     found = await ask(mailbox.fetch, [uid], ["INTERNALDATE", "RFC822.SIZE", f"BODY.PEEK[{section}]<0.{limit}>"])
     return found[uid] if found.get(uid, {}).get(f"BODY[{section}]<0>".encode()) else None
-
-
-async def _nothing() -> AsyncIterator[bytes]:
-    yield b""
 
 
 def _line(text: str) -> str:

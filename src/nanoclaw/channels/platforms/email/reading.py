@@ -4,12 +4,11 @@ import codecs
 import hashlib
 import mimetypes
 import re
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from email import message_from_bytes, policy
 from email.message import EmailMessage, MIMEPart
 from email.utils import parseaddr
-from functools import partial
 
 from markdownify import markdownify
 
@@ -43,7 +42,10 @@ def envelope(head: bytes, checker: str, own_address: str) -> Incoming:
         return Incoming(sender, made_up, sender, "", standing=standing)
     ids = [*line, *causes, *own[:1], made_up]
     return Incoming(
-        *(sender, own[0] if own else made_up, sender, ""),
+        chat=sender,
+        id=own[0] if own else made_up,
+        sender=sender,
+        text="",
         sender_name=parseaddr(str(mail["from"]))[0],
         thread=ids[0],
         standing=standing,
@@ -59,14 +61,14 @@ def with_content(incoming: Incoming, mail: EmailMessage, own_address: str) -> In
     parts = list(_parts(mail))
     text = "\n\n".join(filter(None, (_text(part) for part in parts if _is_text(part))))
     quoted, subject = "", subject_of(mail)
-    files = [_attachment(_name(part), _content(part)) for part in parts if not _is_text(part)]
+    files = [Attachment.of(_name(part), _content(part)) for part in parts if not _is_text(part)]
     if incoming.reply_to and not _FORWARD.match(subject):
         text, quoted = trimmed(text, own_address)
     elif subject:
         text = f"Subject: {subject}\n\n{text}".strip()
     if len(whole := text.encode()) > MAX_TEXT:
         text = whole[:MAX_TEXT].decode(errors="ignore") + "\n[The whole text is in mail.txt.]"
-        files.insert(0, _attachment("mail.txt", whole))
+        files.insert(0, Attachment.of("mail.txt", whole))
     return replace(incoming, text=text, quoted=quoted, attachments=tuple(files))
 
 
@@ -123,11 +125,3 @@ def _name(part: MIMEPart) -> str:
 def _content(part: MIMEPart) -> bytes:
     content = part.get_payload(decode=True)
     return content if isinstance(content, bytes) else b"".join(each.as_bytes() for each in part.get_payload())  # type: ignore[union-attr]
-
-
-def _attachment(name: str, content: bytes) -> Attachment:
-    return Attachment(name, partial(_once, content), len(content))
-
-
-async def _once(content: bytes) -> AsyncIterator[bytes]:
-    yield content

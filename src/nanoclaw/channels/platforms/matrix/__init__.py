@@ -1,7 +1,6 @@
 """Matrix, as one lasting device of the bot's account. The sync token moves only once what it covers is stored."""
 
 import json
-import mimetypes
 import re
 from collections.abc import Callable
 from contextlib import aclosing, suppress
@@ -11,8 +10,8 @@ from functools import partial
 from typing import Any
 
 from nanoclaw.channels import markup
-from nanoclaw.channels.platform import USUAL_MARKS, Field, PlatformChannel, Traits
-from nanoclaw.channels.platforms.matrix.client import ENCRYPTED, Client, Json
+from nanoclaw.channels.platform import USUAL_MARKS, Field, Json, PlatformChannel, Traits
+from nanoclaw.channels.platforms.matrix.client import ENCRYPTED, Client
 from nanoclaw.channels.protocol import (
     Attachment,
     FatalError,
@@ -95,34 +94,33 @@ class Matrix(PlatformChannel):
                         await self._consider(room)
                 synced = await client.sync(POLL_MS, FILTER)
 
-    async def ping(self) -> None:
-        """Each sync is one: it fails if no answer comes in time."""
-
     async def send(self, message: Outgoing) -> str:
         if not (room := self._client.rooms.get(message.chat)):
             if message.chat in self._client.invited_rooms:
                 raise ConnectionError("the bot has not joined that room yet")
             raise UndeliverableError("the bot is not in that room.")
-        content = {"msgtype": "m.text", "body": message.plain, "format": "org.matrix.custom.html"}
-        content = await self._upload(message.files[0], room.encrypted) if message.files else content
-        extra: Json = {"m.mentions": {}, BY_A_BOT: True} | ({"formatted_body": message.text} if message.text else {})
+        content: Json = {"m.mentions": {}, BY_A_BOT: True}
+        if message.files:
+            content |= await self._upload(message.files[0], room.encrypted)
+        else:
+            content |= {"msgtype": "m.text", "body": message.plain}
+            content |= {"format": "org.matrix.custom.html", "formatted_body": message.text}
         if message.thread:
             cause = {"m.in_reply_to": {"event_id": message.reply_to or message.thread}, "is_falling_back": True}
-            extra["m.relates_to"] = {"rel_type": "m.thread", "event_id": message.thread, **cause}
+            content["m.relates_to"] = {"rel_type": "m.thread", "event_id": message.thread, **cause}
         elif message.reply_to and message.reply_to.startswith("$") and not (message.number or _is_direct(room)):
-            extra["m.relates_to"] = {"m.in_reply_to": {"event_id": message.reply_to}}
-        return str(
-            (await self._client.room_send(message.chat, "m.room.message", content | extra, message.key)).event_id
-        )
+            content["m.relates_to"] = {"m.in_reply_to": {"event_id": message.reply_to}}
+        return str((await self._client.room_send(message.chat, "m.room.message", content, message.key)).event_id)
 
     async def react(self, chat: str, message_id: str, emoji: str, *, on: bool) -> None:
         client = self._client
-        if on and chat in client.rooms:  # The homeserver refuses a second of the same.
+        if not on:
+            for each in await client.related(chat, message_id, "m.annotation"):
+                if each["sender"] == client.user_id and _relation(each).get("key") == emoji:
+                    await client.room_redact(chat, each["event_id"])
+        elif chat in client.rooms:  # The homeserver refuses a second of the same.
             relation = {"rel_type": "m.annotation", "event_id": message_id, "key": emoji}
             await client.room_send(chat, "m.reaction", {"m.relates_to": relation})
-        for each in [] if on else await client.related(chat, message_id, "m.annotation"):
-            if each["sender"] == client.user_id and _relation(each).get("key") == emoji:
-                await client.room_redact(chat, each["event_id"])
 
     async def typing(self, chat: str, thread: str) -> None:
         await self._client.room_typing(chat, timeout=5000)
@@ -133,7 +131,7 @@ class Matrix(PlatformChannel):
         return aclosing(client)
 
     async def _upload(self, file: File, encrypt: bool) -> Json:
-        size, kind = file.path.stat().st_size, mimetypes.guess_type(file.name)[0] or "application/octet-stream"
+        size, kind = file.path.stat().st_size, file.media_type
         # Asked first, because a homeserver may just hang up on a file that is too large.
         if size > (limit := (await self._client.content_repository_config()).upload_size or size):
             raise UndeliverableError(f"the homeserver takes files of up to {limit / 1e6:.3g} MB.")
@@ -234,7 +232,10 @@ class Matrix(PlatformChannel):
             text = re.sub(rf"\A{re.escape(shown)}:? ", lambda _: f"{self._me} ", text)
         automated = content.get("msgtype") == "m.notice" or BY_A_BOT in content
         return Incoming(
-            *(room_id, event["event_id"], event["sender"], text),
+            chat=room_id,
+            id=event["event_id"],
+            sender=event["sender"],
+            text=text,
             sender_name=room.user_name(event["sender"]) or "",
             direct=_is_direct(room),
             thread=thread,

@@ -15,9 +15,8 @@ import aiohttp
 import nio  # type: ignore[import-untyped]
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
+from nanoclaw.channels.platform import Json
 from nanoclaw.channels.protocol import FatalError, RetryAfterError, UndeliverableError
-
-Json = dict[str, Any]
 
 ENCRYPTED = "m.room.encrypted"
 

@@ -10,17 +10,14 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from tempfile import NamedTemporaryFile
-from typing import Any
 
 import segno
 
 from nanoclaw.channels import markup
-from nanoclaw.channels.platform import USUAL_MARKS, Field, PlatformChannel, Setup, Traits
+from nanoclaw.channels.platform import USUAL_MARKS, Field, Json, PlatformChannel, Setup, Traits
 from nanoclaw.channels.platforms.whatsapp.link import linked
 from nanoclaw.channels.protocol import Attachment, FatalError, Inbox, Incoming, Outgoing, UndeliverableError
 from nanoclaw.channels.rates import Rate
-
-Json = dict[str, Any]
 
 LINK_SECONDS = 160  # As long as WhatsApp's six QR codes last.
 SETTLE_SECONDS = 5
@@ -114,7 +111,8 @@ alone. On a number dedicated to it, people write to it like to anyone else."""
         if not re.fullmatch(rf"[\d-]+@({PHONE}|{OPAQUE}|{GROUP})", message.chat):
             raise UndeliverableError("that is not a WhatsApp chat.")
         if message.files:
-            sent = await self._link.call("send_file", message.chat, str(message.files[0].path), message.files[0].name)
+            (file,) = message.files
+            sent = await self._link.call("send_file", message.chat, str(file.path), file.name, file.media_type)
         else:  # On a personal number it would otherwise pass for the owner's own words.
             byline = f"🤖 {message.author}".strip() + "\n" if self._personal else ""
             sent = await self._link.call("send", message.chat, {"conversation": byline + message.text})
@@ -122,9 +120,9 @@ alone. On a number dedicated to it, people write to it like to anyone else."""
 
     async def react(self, chat: str, message_id: str, emoji: str, *, on: bool) -> None:
         number, _, author = message_id.rpartition(":")
-        key = {"remoteJID": chat, "ID": number, "fromMe": author == ME} | (
-            {"participant": author} if "@" in author else {}
-        )
+        key = {"remoteJID": chat, "ID": number, "fromMe": author == ME}
+        if "@" in author:
+            key["participant"] = author
         now = int(self.setup.clock.now().timestamp() * 1000)
         reaction = {"key": key, "text": emoji if on else "", "senderTimestampMS": now}
         await self._link.call("send", chat, {"reactionMessage": reaction})
@@ -151,12 +149,10 @@ alone. On a number dedicated to it, people write to it like to anyone else."""
             return f"{number}:{ME if author in own else author if in_group else ''}"
 
         incoming = Incoming(
-            *(
-                chat if in_group else sender,
-                id_of(info["ID"], _addresses(source["Sender"])[0]),
-                sender,
-                _words(message),
-            ),
+            chat=chat if in_group else sender,
+            id=id_of(info["ID"], _addresses(source["Sender"])[0]),
+            sender=sender,
+            text=_words(message),
             sender_name=info["Pushname"],
             direct=not in_group,
             aliases=tuple(aliases),
@@ -190,9 +186,8 @@ alone. On a number dedicated to it, people write to it like to anyone else."""
         for kind, stem in MEDIA.items():
             if media := message.get(f"{kind}Message"):
                 voice, mime = media.get("PTT", False), media.get("mimetype", "").partition(";")[0]
-                name = media.get("fileName") or (
-                    "voice.ogg" if voice else stem + (mimetypes.guess_extension(mime) or "")
-                )
+                usual = "voice.ogg" if voice else stem + (mimetypes.guess_extension(mime) or "")
+                name = media.get("fileName") or usual
                 # The address is the sender's to choose. Without it the file comes from WhatsApp's own servers.
                 wanted = {f"{kind}Message": {key: value for key, value in media.items() if key != "URL"}}
                 return (Attachment(name, partial(self._download, wanted), int(media.get("fileLength", 0)), voice),)
@@ -216,9 +211,8 @@ def _addresses(*jids: Json | None) -> list[str]:
 
 
 def _context(message: Json) -> Json:
-    return next(
-        (each["contextInfo"] for each in message.values() if isinstance(each, dict) and "contextInfo" in each), {}
-    )
+    parts = (each for each in message.values() if isinstance(each, dict))
+    return next((each["contextInfo"] for each in parts if "contextInfo" in each), {})
 
 
 def _words(message: Json) -> str:
@@ -227,9 +221,7 @@ def _words(message: Json) -> str:
     for kind, facts in SHARED.items():
         if shared := message.get(f"{kind}Message"):
             lines.append(f"[{' '.join([kind, *(str(shared[fact]) for fact in facts if fact in shared)])}]")
-    if _context(message).get(
-        "isForwarded"
-    ):  # They are not the sender's own words, so they must not pass for a command.
+    if _context(message).get("isForwarded"):  # Another's words must not pass for a command.
         lines.insert(0, "[forwarded]")
     return "\n".join(filter(None, lines))
 

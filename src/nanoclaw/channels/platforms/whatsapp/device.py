@@ -2,11 +2,13 @@
 
 neonize's Go half ends the whole process on some faults, cannot be stopped while it shows a QR code, and keeps a
 database open for every connection that it has made. So it does not run in the host.
+
+It acknowledges a message as soon as that is in its queue for us. whatsmeow, underneath, could wait for the handler
+(SynchronousAck) and keep what it has decrypted (EnableDecryptedEventBuffer), but neonize offers neither.
 """
 
 import json
 import logging
-import mimetypes
 import os
 import socket
 import sys
@@ -30,7 +32,7 @@ NEWS = (
     *(events.ConnectFailureEv, events.DisconnectedEv, events.KeepAliveTimeoutEv),
 )
 MAX_PHOTO_BYTES = 5_000_000
-DRAIN_SECONDS = 0.5
+QUIET_SECONDS = 0.5
 
 
 class Device:
@@ -38,6 +40,7 @@ class Device:
 
     def __init__(self, host: socket.socket, folder: Path) -> None:
         self._host, self._spool, self._writing = host, folder / "spool", threading.Lock()
+        self._keeping, self._arrived = threading.Lock(), threading.Event()
         self._client = client = NewClient(quote(str(folder / "device.db")))
         client.qr(lambda _, code: self._tell(news="QR", detail=code.decode()))
         client.event(events.ConnectedEv)(lambda *_: self._tell(news="Connected"))
@@ -51,13 +54,13 @@ class Device:
             for line in calls:
                 threading.Thread(target=partial(self._answer, *json.loads(line)), daemon=True).start()
         self._client.disconnect()
+        self._drain()
 
     def send(self, chat: str, message: dict[str, Any]) -> str:
         return str(self._client.send_message(_jid(chat), ParseDict(message, Message())).ID)
 
-    def send_file(self, chat: str, path: str, name: str) -> str:
+    def send_file(self, chat: str, path: str, name: str, kind: str) -> str:
         content, message = Path(path).read_bytes(), None
-        kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
         if kind in ("image/jpeg", "image/png") and len(content) <= MAX_PHOTO_BYTES:
             with suppress(Exception):  # It may not be a picture at all.
                 message = self._client.build_image_message(content)
@@ -98,21 +101,38 @@ class Device:
         with suppress(OSError), self._writing:
             self._host.sendall(json.dumps(line).encode() + b"\n")
 
+    def _drain(self) -> None:
+        """The library's queue cannot be seen. It is empty when nothing has come from it for a while."""
+        while True:
+            with self._keeping:
+                self._arrived.clear()
+            if not self._arrived.wait(QUIET_SECONDS):
+                return
+
     def _keep(self, _: NewClient, event: Any) -> None:
         """WhatsApp has been acknowledged already and will not send it again, so it goes to disk at once."""
+        with self._keeping:
+            self._arrived.set()
+            self._write(self._record(event))
+        self._tell(news="Message")
+
+    def _record(self, event: Any) -> str:
         source = event.Info.MessageSource
         if source.Sender.Server == "lid" and not source.SenderAlt.User:
             with suppress(NeonizeError):
                 source.SenderAlt.CopyFrom(self._client.get_pn_from_lid(build_jid(source.Sender.User, "lid")))
         event.ClearField("Raw")
-        record, draft = json.dumps([MessageToDict(self._client.me), MessageToDict(event)]), self._spool / "draft"
+        return json.dumps([MessageToDict(self._client.me), MessageToDict(event)])
+
+    def _write(self, record: str) -> None:
+        draft = self._spool / f"{time.time_ns()}.draft"  # A killed host's device may still be writing beside this one.
         while True:
             try:
                 with draft.open("w") as file:
                     print(record, file=file, flush=True)
                     os.fsync(file.fileno())
-                draft.rename(self._spool / f"{time.time_ns()}.json")
-                return self._tell(news="Message")
+                draft.rename(draft.with_suffix(".json"))
+                return
             except OSError:  # The disk is full. Meanwhile the library's queue fills, and then it takes no more.
                 time.sleep(1)
 
@@ -125,6 +145,5 @@ if __name__ == "__main__":
     logging.disable(logging.INFO)
     try:
         Device(socket.socket(fileno=0), Path(sys.argv[1])).serve()
-        time.sleep(DRAIN_SECONDS)  # For messages that are acknowledged and not yet in the spool.
     finally:
         os._exit(0)  # neonize's thread may never end.
