@@ -3,6 +3,7 @@
 import fcntl
 import io
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -46,8 +47,9 @@ class Vault:
 
     def set_file(self, name: str, path: Path) -> None:
         """The value is whatever the file holds when it is needed. Links stay links: renderers swap them."""
-        path = path.expanduser().absolute()
-        if any(each.is_relative_to(folder) for folder in self._agent_folders for each in (path, path.resolve())):
+        path = path.absolute()
+        real = Path(os.path.realpath(path))  # `resolve` raises on a loop of links.
+        if any(each.is_relative_to(folder) for folder in self._agent_folders for each in (path, real)):
             raise InvalidError(f"{path} is where an agent can reach it. Have it rendered somewhere else.")
         self._rendered(path)
         with self._editing() as secrets:
