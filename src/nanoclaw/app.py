@@ -14,8 +14,8 @@ from nanoclaw.alerts.health import Row
 from nanoclaw.channels.local import HTTP, TERMINAL, LocalChannel
 from nanoclaw.channels.protocol import Channel
 from nanoclaw.clock import Clock
-from nanoclaw.commands.resources.web import Tickets
 from nanoclaw.commands.service import CommandService
+from nanoclaw.commands.tickets import Tickets
 from nanoclaw.gateway.embedded.service import Embedded
 from nanoclaw.gateway.meter import Meter
 from nanoclaw.gateway.models.service import ModelService
@@ -90,7 +90,7 @@ async def running_host(
         db = stack.enter_context(closing(Database(home.database)))
         sessions.none_live(db)
         channel_health.forget_all(db)
-        vault, disk, embedded = Vault(home), Disk(home), Embedded(home)
+        vault, disk, embedded = Vault(home), Disk(home), Embedded(home, clock)
         stack.push_async_callback(embedded.close)
         changes = Changes()
         changed = changes.announce

@@ -35,6 +35,10 @@ def unframed(text: str) -> str:
     return _OUR_TAGS.sub("&lt;", text)
 
 
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
 def fenced(text: str) -> str:
     """A Markdown code block that nothing in the text can close."""
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))

@@ -50,7 +50,7 @@ def home(tmp_path_factory):
 
 @pytest.fixture
 async def embedded(home):
-    embedded = Embedded(home)
+    embedded = Embedded(home, Clock())
     yield embedded
     await embedded.close()
     assert not workers()
@@ -149,11 +149,12 @@ async def test_the_worker_ends_with_a_host_that_is_killed(home):
     host_code = f"""
 import asyncio, pathlib, sys
 from pydantic_ai.direct import model_request_stream
+from nanoclaw.clock import Clock
 from pydantic_ai.messages import ModelRequest
 from nanoclaw.gateway.embedded.service import Embedded
 from nanoclaw.home import Home
 async def main():
-    model = await Embedded(Home(pathlib.Path(sys.argv[1]))).model({TINY!r})
+    model = await Embedded(Home(pathlib.Path(sys.argv[1])), Clock()).model({TINY!r})
     async with model_request_stream(model, [ModelRequest.user_text_prompt("Hello")]) as stream:
         async for _ in stream:
             pass

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from pydantic_ai import messages as ai
 from pydantic_ai.models import ModelRequestParameters
 
+from nanoclaw.clock import Clock
 from nanoclaw.errors import DiskFullError, InvalidError, TooLargeError
 from nanoclaw.gateway.embedded.chat import ChatFormat, split_before_call
 from nanoclaw.gateway.embedded.library import kept_folder, sources
@@ -33,7 +34,7 @@ def weights(folder, size):
 
 async def test_an_unprepared_model_names_the_command_that_prepares_it(home):
     with pytest.raises(ModelError, match="`ncl models use local`") as failure:
-        await Embedded(home).model("local")
+        await Embedded(home, Clock()).model("local")
     assert failure.value.fault is Fault.NO_MODEL
 
 

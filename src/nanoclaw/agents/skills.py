@@ -16,6 +16,7 @@ from nanoclaw.protocol import layout
 from nanoclaw.store import skills as stored
 from nanoclaw.store.agents import Agent
 from nanoclaw.store.database import Database
+from nanoclaw.text import shortened
 
 SKILL_FILE = "SKILL.md"
 SHARED = "/workspace/skills"
@@ -105,7 +106,7 @@ def usable(home: Home, db: Database, agent: Agent) -> tuple[Skill, ...]:
 def section(skills: tuple[Skill, ...]) -> str:
     """For AGENTS.md. To fit LIST_BYTES, descriptions are shortened first, and then the last skills left out."""
     for length in DESCRIPTION_LENGTHS:
-        lines = [f"- {skill.name} ({skill.inside}): {_clip(skill.description, length)}" for skill in skills]
+        lines = [f"- {skill.name} ({skill.inside}): {shortened(skill.description, length)}" for skill in skills]
         size = 0
         fitting = [line for line in lines if (size := size + len(line.encode()) + 1) <= LIST_BYTES]
         if len(fitting) == len(lines):
@@ -114,7 +115,3 @@ def section(skills: tuple[Skill, ...]) -> str:
         fitting.append(f"- {len(lines) - len(fitting)} more do not fit here: see `ncl skills list --json`.")
     listed = "\n".join([prompt("skills_list"), *fitting]) if skills else ""
     return "\n\n".join(filter(None, [prompt("skills"), listed]))
-
-
-def _clip(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"

@@ -1,6 +1,6 @@
 """Which chats get what. A script's `http` chat gets nothing unless the operator made it the admin chat."""
 
-from nanoclaw.channels.local import HTTP, TERMINAL
+from nanoclaw.channels.local import LOCAL_CHANNELS, TERMINAL
 from nanoclaw.store import agents, alerts, chats
 from nanoclaw.store.alerts import Alert, Severity
 from nanoclaw.store.chats import Chat
@@ -9,7 +9,7 @@ from nanoclaw.store.database import Database
 
 def on_platforms(db: Database) -> list[Chat]:
     """The admins' direct chats that reach them away from this machine, latest first."""
-    return [chat for chat in chats.of_admins(db) if chat.channel not in (HTTP, TERMINAL)]
+    return [chat for chat in chats.of_admins(db) if chat.channel not in LOCAL_CHANNELS]
 
 
 def for_reports(db: Database) -> Chat | None:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:  # Every `ncl` command needs the names below, and asyncio woul
 
 HTTP = "http"
 TERMINAL = "terminal"
+LOCAL_CHANNELS = (HTTP, TERMINAL)
 OWNER_HANDLE = "owner"
 
 

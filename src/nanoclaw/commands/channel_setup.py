@@ -10,6 +10,7 @@ from secrets import token_urlsafe
 from urllib.parse import quote
 
 from nanoclaw.channels import kinds
+from nanoclaw.channels.local import LOCAL_CHANNELS
 from nanoclaw.channels.platform import Field, PlatformChannel
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.terminal import ask, ask_secret, at_terminal, say
@@ -18,7 +19,6 @@ from nanoclaw.gateway.vault import REDACTED
 from nanoclaw.host.listener import hook_url
 from nanoclaw.host.platforms import LINKING, folder_of, link_lock, secret_name, secrets_of, setup_for
 from nanoclaw.host.presence import Presence
-from nanoclaw.host.wiring import LOCAL_CHANNELS
 from nanoclaw.store import channel_health, channels, chats
 from nanoclaw.store.ids import ChatId
 

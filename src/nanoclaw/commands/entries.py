@@ -5,7 +5,7 @@ from typing import Annotated
 
 from nanoclaw.commands.call import Call
 from nanoclaw.errors import InvalidError, RefusedError, UsageError
-from nanoclaw.host.readers import reader_of
+from nanoclaw.host.audience import reader_of
 from nanoclaw.recall import archive, live
 from nanoclaw.recall.archive import MAX_QUOTE, Archive, Passage, Quote
 from nanoclaw.recall.audience import Condition, Reader, RoomId, audience_of, readable
@@ -18,7 +18,7 @@ Chat = Annotated[str | None, "on the host: the chat that it belongs to; else an 
 QUOTABLE = 2000  # A chat's latest messages.
 
 
-def store(call: Call) -> Archive:
+def archive_of(call: Call) -> Archive:
     return Archive(call.db, call.vault, call.settings.zone)
 
 
@@ -40,7 +40,7 @@ def clean(call: Call, field: str, text: str, *, needed: bool = True) -> str:
 def room_for(call: Call, group: str | None, chat: str | None) -> RoomId:
     """A turn may know what only its own chat may read, so what it enters stays there."""
     db, agent, scene = call.db, call.agent(group), call.caller.scene
-    live.catch_up(store(call))
+    live.catch_up(archive_of(call))
     if scene:
         if chat not in (None, scene.chat.label):
             raise RefusedError("An entry belongs to the chat that it is made in. Leave out --chat.")

@@ -1,6 +1,6 @@
 """What every home begins with, whether `ncl init` or `ncl apply` makes it."""
 
-from nanoclaw.channels.local import HTTP, OWNER_HANDLE, TERMINAL
+from nanoclaw.channels.local import LOCAL_CHANNELS, OWNER_HANDLE
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.resources.token import api_token
 from nanoclaw.store import users
@@ -15,5 +15,5 @@ def found_home(call: Call) -> None:
     with call.db.transaction():
         if not users.owner(call.db):
             owner = users.add(call.db, "Owner", users.Role.OWNER, call.now)
-            for channel in (HTTP, TERMINAL):
+            for channel in LOCAL_CHANNELS:
                 users.link(call.db, owner.id, channel, OWNER_HANDLE)

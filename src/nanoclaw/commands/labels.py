@@ -2,10 +2,10 @@
 
 import re
 
+from nanoclaw.channels.local import LOCAL_CHANNELS
 from nanoclaw.commands.call import Call
 from nanoclaw.errors import InvalidError
 from nanoclaw.host import people
-from nanoclaw.host.wiring import LOCAL_CHANNELS
 from nanoclaw.store import chats, users
 from nanoclaw.store.chats import Chat
 from nanoclaw.store.users import User

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from nanoclaw.commands.declare import Command
-from nanoclaw.text import inert
+from nanoclaw.text import inert, shortened
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?[+-]\d\d:\d\d", re.ASCII)
 MAX_CELL = 120
@@ -42,7 +42,7 @@ def _column(values: Sequence[Any]) -> list[str]:
 
 def _cell(value: Any) -> str:
     text = " ".join(_value(value).split())
-    return text if len(text) <= MAX_CELL else text[: MAX_CELL - 1] + "…"
+    return shortened(text, MAX_CELL)
 
 
 def _value(value: Any) -> str:

@@ -3,17 +3,17 @@
 from datetime import datetime
 
 from nanoclaw.store import chats, outbox
-from nanoclaw.store.chats import Chat
 from nanoclaw.store.database import Database
+from nanoclaw.store.ids import UserId
 from nanoclaw.store.messages import Place
 
 
-def admin_chats(db: Database) -> list[Chat]:
-    """Each admin's latest direct chat on each channel, latest first. Until there is one, the terminal."""
-    return chats.reaching_admins(db)
+def place_to_reach(db: Database, user_id: UserId | None) -> Place:
+    """Their latest direct chat, or else an admin's."""
+    return Place(chats.latest_with(db, user_id) or chats.reaching_admins(db)[0].id)
 
 
 def notify_admins(db: Database, now: datetime, text: str, options: tuple[str, ...] = ()) -> None:
     with db.transaction():
-        for chat in admin_chats(db):
+        for chat in chats.reaching_admins(db):
             outbox.announce(db, now, Place(chat.id), text, options)

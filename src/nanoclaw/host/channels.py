@@ -11,7 +11,6 @@ from nanoclaw.channels.protocol import Activity, ActivityKind, Channel, FatalErr
 from nanoclaw.clock import Clock
 from nanoclaw.errors import DiskFullError, NotFoundError
 from nanoclaw.gateway.vault import Vault
-from nanoclaw.host.admins import admin_chats
 from nanoclaw.host.inbox import HostInbox, Receiver
 from nanoclaw.host.listener import Listener
 from nanoclaw.store import agents, channel_health, channels, chats, outbox
@@ -96,7 +95,7 @@ class Channels:
                 return
             command = f"ncl channels add {added.kind}" + ("" if name == added.kind else f" --name {name}")
             text = f"The channel {name} has stopped working. {problem}\n\nTo set it up again, run `{command}`."
-            others = [chat for chat in admin_chats(self._db) if chat.channel != name]
+            others = [chat for chat in chats.reaching_admins(self._db) if chat.channel != name]
             for chat in others or [chats.ensure(self._db, TERMINAL, agents.first(self._db).name, direct=True)]:
                 outbox.notify(self._db, self._clock.now(), Place(chat.id), text)
 

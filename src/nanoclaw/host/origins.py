@@ -1,10 +1,9 @@
 """Gives a source what it needs of the host: its token, the network, and the converter of documents."""
 
-import subprocess
-import sys
-import tempfile
+import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,7 +13,7 @@ from nanoclaw.clock import Clock
 from nanoclaw.errors import UserError
 from nanoclaw.gateway.vault import Vault
 from nanoclaw.home import Home
-from nanoclaw.host import converter
+from nanoclaw.host.conversion import NoWordsError, convert
 from nanoclaw.host.reading import DOCUMENT
 from nanoclaw.recall.sources.drive import Drive
 from nanoclaw.recall.sources.folder import Folder
@@ -29,7 +28,7 @@ TIMEOUT_SECONDS = 120
 @contextmanager
 def connect(home: Home, vault: Vault, clock: Clock, source: Source) -> Iterator[Origin]:
     if source.kind is Kind.FOLDER:
-        yield Folder(Path(source.location), home, _convert)
+        yield Folder(Path(source.location), home, partial(_convert, home))
         return
     if not (secret := vault.get(source.secret)):
         raise UserError("Its token is not in the vault. Add the source again.")
@@ -38,24 +37,14 @@ def connect(home: Home, vault: Vault, clock: Clock, source: Source) -> Iterator[
             case Kind.NOTION:
                 yield Notion(Web(client), source.api_url, secret, clock)
             case Kind.DRIVE:
-                yield Drive(Web(client), source.api_url, secret, source.location, clock, _convert)
+                yield Drive(Web(client), source.api_url, secret, source.location, clock, partial(_convert, home))
             case Kind.SLACK:
                 yield Slack(Web(client), source.api_url, secret, source.location)
 
 
-def _convert(file: BinaryIO, suffix: str) -> str:
-    with tempfile.TemporaryFile() as result:  # The converter's limit on size holds for files, not for pipes.
-        status = subprocess.call(
-            (sys.executable, "-I", converter.__file__, DOCUMENT.name, str(DOCUMENT.seconds), suffix),
-            stdin=file,
-            stdout=result,
-            stderr=subprocess.DEVNULL,
-            env=converter.ENVIRONMENT,
-            cwd="/",
-        )
-        if status == converter.NOT_INSTALLED:
-            raise UserError(f"it needs an optional part. Run `ncl extras add {DOCUMENT.extra}`.")
-        if status not in (0, converter.EMPTY):
-            raise UserError("it is damaged, locked by a password, or too large to open.")
-        result.seek(0)
-        return result.read().decode(errors="replace")
+def _convert(home: Home, file: BinaryIO, suffix: str) -> str:
+    """Sources are read on threads, which have no event loop."""
+    try:
+        return asyncio.run(convert(home, DOCUMENT, file, suffix)).decode(errors="replace")
+    except NoWordsError:
+        return ""

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from nanoclaw.channels.local import OWNER_HANDLE
+from nanoclaw.channels.local import LOCAL_CHANNELS, OWNER_HANDLE
 from nanoclaw.channels.protocol import Standing
 from nanoclaw.errors import RefusedError
 from nanoclaw.host.admins import notify_admins
 from nanoclaw.host.engagement import has_rights
-from nanoclaw.host.wiring import LOCAL_CHANNELS, session_of, wire
+from nanoclaw.host.wiring import session_of, wire
 from nanoclaw.store import admissions, agents, chats, messages, requests, turns, users
 from nanoclaw.store.admissions import Knock
 from nanoclaw.store.agents import Agent

@@ -4,9 +4,8 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 
 from nanoclaw.errors import NotFoundError, RefusedError, TooLargeError
-from nanoclaw.host.admins import admin_chats
 from nanoclaw.host.caller import OPERATOR, Caller, caller_behind
-from nanoclaw.store import approvals, audit, messages, outbox
+from nanoclaw.store import approvals, audit, chats, messages, outbox
 from nanoclaw.store.approvals import Approval, Ask, Kind, State
 from nanoclaw.store.database import Database
 from nanoclaw.store.messages import Place, Role, StoredFile
@@ -127,7 +126,7 @@ def _post_card(db: Database, now: datetime, caller: Caller, approval: Approval, 
     options = (f"/approve {number}", f"/deny {number}")
     outside = bool(caller.scene and caller.scene.chat.external)
     here = caller.place if caller.admin and not outside else None
-    for place in [here] if here else [Place(chat.id) for chat in admin_chats(db)]:
+    for place in [here] if here else [Place(chat.id) for chat in chats.reaching_admins(db)]:
         outbox.add(db, messages.add(db, now, place, Role.NOTICE, card, files=files, options=options))
     if caller.place and not here and not (outside and actor.task):  # Outsiders did not ask for the run.
         outbox.announce(db, now, caller.place, f"That needs an admin's yes. They have been asked (approval {number}).")

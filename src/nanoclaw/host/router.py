@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from weakref import WeakValueDictionary
 
+from nanoclaw.channels.local import LOCAL_CHANNELS
 from nanoclaw.channels.protocol import MAX_MESSAGE_BYTES, Incoming, Standing
 from nanoclaw.clock import Clock
 from nanoclaw.gateway.vault import Vault
@@ -18,7 +19,7 @@ from nanoclaw.host.chat_commands import UNWIRED, ChatCommands
 from nanoclaw.host.disk import Disk
 from nanoclaw.host.reading import Reader, job_for
 from nanoclaw.host.sessions import Sessions
-from nanoclaw.host.wiring import LOCAL_CHANNELS, greet, session_of, wire
+from nanoclaw.host.wiring import greet, session_of, wire
 from nanoclaw.store import admissions, agents, audit, messages, outbox, requests, threads, users
 from nanoclaw.store.admissions import Pairing
 from nanoclaw.store.database import Database

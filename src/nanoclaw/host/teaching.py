@@ -5,7 +5,7 @@ from hashlib import sha256
 
 from nanoclaw.agents.memory.folders import Scope
 from nanoclaw.agents.memory.note import Type
-from nanoclaw.channels.local import HTTP, TERMINAL
+from nanoclaw.channels.local import LOCAL_CHANNELS
 from nanoclaw.errors import RefusedError
 from nanoclaw.host.caller import Caller, Scene
 from nanoclaw.host.petitions import MAX_PENDING, petition
@@ -35,7 +35,7 @@ def provenance(caller: Caller, now: datetime) -> dict[str, str]:
     if scene := caller.scene:
         who = f"{who} (user {scene.user.id})" if scene.user else "nobody"
         # On many platforms a direct chat's address is a telephone number, and a note may be read by all.
-        hidden = scene.chat.direct and scene.chat.channel not in (HTTP, TERMINAL)
+        hidden = scene.chat.direct and scene.chat.channel not in LOCAL_CHANNELS
         chat = f"a direct chat on {scene.chat.channel}" if hidden else scene.chat.label
         where = f"{f'the task {scene.session.task}' if scene.session.task else chat}, message {caller.actor.message_id}"
     return {"taught_by": who, "taught_in": where, "taught_at": now.isoformat(timespec="seconds")}

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from nanoclaw.channels.local import HTTP, TERMINAL
+from nanoclaw.channels.local import LOCAL_CHANNELS
 from nanoclaw.home import Home
 from nanoclaw.host.caller import is_private
 from nanoclaw.host.welcome import welcome
@@ -15,7 +15,6 @@ from nanoclaw.store.sessions import Session
 from nanoclaw.store.users import Role, User
 from nanoclaw.store.wirings import Isolation, Wiring
 
-LOCAL_CHANNELS = (HTTP, TERMINAL)
 SHARED_SCOPE = "shared"
 
 

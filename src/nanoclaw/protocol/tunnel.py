@@ -24,7 +24,7 @@ SOCKETS = (CALLS_SOCKET, PROXY_SOCKET)
 class Kind(IntEnum):
     START = auto()  # From the host: what to run, as JSON. Back, and empty: the command runs.
     RING = auto()
-    USAGE = auto()  # A Usage, as JSON.
+    USAGE = auto()  # From the host, and empty: measure. Back: a Usage, as JSON.
     OPEN = auto()  # The name of the socket that a program has connected to.
     DATA = auto()  # Empty at the end.
     CREDIT = auto()

@@ -17,10 +17,10 @@ from typing import IO, Annotated, TypeVar
 import msgspec
 
 from nanoclaw.errors import InvalidError
+from nanoclaw.progress import Problems, Progress
 from nanoclaw.recall import slack
 from nanoclaw.recall.archive import Archive, Draft, Tally
 from nanoclaw.recall.audience import Audience, RoomId, room
-from nanoclaw.recall.progress import Problems, Progress
 from nanoclaw.store.ids import AgentId
 
 MAX_LINE = 2**20

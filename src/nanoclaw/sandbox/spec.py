@@ -4,13 +4,15 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from nanoclaw.errors import UserError
 from nanoclaw.protocol import layout
 from nanoclaw.protocol.usage import Limits
-from nanoclaw.sandbox.limits import Watch
 from nanoclaw.text import inert
+
+if TYPE_CHECKING:  # It needs asyncio, and every `ncl` command imports this module.
+    from nanoclaw.sandbox.limits import Watch
 
 Announce = Callable[[str], None]
 
@@ -52,7 +54,7 @@ class Sandbox(Protocol):
     def alive(self) -> bool: ...
 
     @property
-    def watch(self) -> Watch:
+    def watch(self) -> "Watch":
         """A sandbox that goes past a limit ends by itself, and this says which."""
 
     def ring(self) -> None:

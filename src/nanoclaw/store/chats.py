@@ -67,6 +67,12 @@ def direct_with(db: Database, user_id: UserId) -> list[Chat]:
     return db.all(Chat, "SELECT * FROM chats WHERE user_id = ? ORDER BY id", user_id)
 
 
+def latest_with(db: Database, user_id: UserId | None) -> ChatId | None:
+    """The direct chat in which they wrote last."""
+    chat_id: ChatId | None = db.value("SELECT id FROM chats WHERE user_id = ? ORDER BY active_at DESC LIMIT 1", user_id)
+    return chat_id
+
+
 def heard_from(db: Database, chat_id: ChatId) -> bool:
     return bool(db.value("SELECT 1 FROM messages WHERE chat_id = ? AND role = 'user' LIMIT 1", chat_id))
 

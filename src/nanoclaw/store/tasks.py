@@ -188,10 +188,5 @@ def unreached(db: Database, gate: MessageId) -> str | None:
     return " ".join(found[-1]) if found and all(_NO_ANSWER.search(outcome) for _, outcome in found) else None
 
 
-def latest_direct_chat(db: Database, user_id: UserId | None) -> ChatId | None:
-    chat_id: ChatId | None = db.value("SELECT id FROM chats WHERE user_id = ? ORDER BY active_at DESC LIMIT 1", user_id)
-    return chat_id
-
-
 def _columns(task: Task) -> dict[str, object]:
     return {f"{name}_json" if name == "findings" else name: value for name, value in vars(task).items()}

@@ -20,7 +20,7 @@ from nanoclaw import extras
 from nanoclaw.errors import RefusedError
 from nanoclaw.gateway.vault import Vault
 from nanoclaw.home import Home, replace_file
-from nanoclaw.recall.progress import Problems, Progress
+from nanoclaw.progress import Problems, Progress
 from nanoclaw.store.database import Database, copy_database
 from nanoclaw.upkeep.backup_format import FORMAT, HOME, MANIFEST, SEALED, Manifest, Seal, cipher
 from nanoclaw.upkeep.contents import ATTACHMENTS, DATABASE, LAST_BACKUP, SECRET, Entry, matches, walk

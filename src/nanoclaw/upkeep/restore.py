@@ -16,7 +16,7 @@ from cryptography.fernet import Fernet, InvalidToken
 
 from nanoclaw.errors import InvalidError, RefusedError, UsageError
 from nanoclaw.home import Home
-from nanoclaw.recall.progress import Progress
+from nanoclaw.progress import Progress
 from nanoclaw.sandbox.door import remove_tree
 from nanoclaw.store.database import migration_scripts
 from nanoclaw.upkeep.backup_format import FORMAT, HOME, MANIFEST, SEALED, Manifest, cipher

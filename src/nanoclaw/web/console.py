@@ -7,8 +7,8 @@ import msgspec
 from aiohttp import web
 
 from nanoclaw.clock import Clock
-from nanoclaw.commands.resources.web import Ticket, Tickets
 from nanoclaw.commands.service import CommandService
+from nanoclaw.commands.tickets import Ticket, Tickets
 from nanoclaw.errors import RefusedError
 from nanoclaw.host.caller import OPERATOR, Caller
 from nanoclaw.store import approvals

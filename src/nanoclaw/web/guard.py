@@ -8,7 +8,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from nanoclaw.commands.resources.token import api_token
-from nanoclaw.commands.resources.web import Ticket, Tickets
+from nanoclaw.commands.tickets import Ticket, Tickets
 from nanoclaw.errors import NotFoundError, RefusedError, UserError
 from nanoclaw.gateway.vault import Vault
 from nanoclaw.web.replies import error_response

@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 from nanoclaw.agents import frontmatter
 from nanoclaw.agents.frontmatter import Document
 from nanoclaw.errors import InvalidError, TooLargeError
+from nanoclaw.text import shortened
 
 INDEX_FILE = "MEMORY.md"
 HUB_FILE = "index.md"  # Templates keep their core facts here, with links to the other files.
@@ -100,7 +101,7 @@ def _type_of(name: str, document: Document) -> Type:
 
 def _one_line(text: str) -> str:
     text = " ".join(text.encode(errors="replace").decode().split())  # A YAML escape can make a lone surrogate.
-    return text if len(text) <= MAX_SUMMARY else text[: MAX_SUMMARY - 1] + "…"
+    return shortened(text, MAX_SUMMARY)
 
 
 def _value(text: str) -> str:

@@ -70,7 +70,7 @@ async def _try_model(call: Call, model: str) -> str:
     from nanoclaw.gateway.meter import Meter
     from nanoclaw.gateway.models.service import ModelService
 
-    embedded, meter = Embedded(call.home), Meter(call.db, call.clock, call.settings_file)
+    embedded, meter = Embedded(call.home, call.clock), Meter(call.db, call.clock, call.settings_file)
     service = ModelService(call.settings_file, call.vault, meter, call.clock, embedded.model)
     request = ModelRequest("Answer in one word.", (Message("user", (Part("text", "Ready?"),)),))
     try:

@@ -7,7 +7,7 @@ from typing import Literal, Self
 import msgspec
 
 from nanoclaw.agents.folder import folder_name
-from nanoclaw.channels.local import OWNER_HANDLE, TERMINAL
+from nanoclaw.channels.local import LOCAL_CHANNELS, OWNER_HANDLE, TERMINAL
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.intent.entry import Entry, Work
 from nanoclaw.commands.labels import ensure_chat, ensure_user, split_label
@@ -17,7 +17,6 @@ from nanoclaw.commands.resources import users as user_commands
 from nanoclaw.commands.resources import wirings as wiring_commands
 from nanoclaw.errors import InvalidError, UserError
 from nanoclaw.host import people
-from nanoclaw.host.wiring import LOCAL_CHANNELS
 from nanoclaw.store import admissions, agents, chats, routing, users, wirings
 from nanoclaw.store.users import Role, User
 from nanoclaw.store.wirings import Chatter, Engage, Isolation

@@ -20,7 +20,7 @@ from nanoclaw.commands.intent.services import Channel
 from nanoclaw.commands.intent.tasks import Task
 from nanoclaw.errors import RefusedError, UserError
 from nanoclaw.host.stamping import Action
-from nanoclaw.recall.progress import bar
+from nanoclaw.progress import bar
 from nanoclaw.store import audit, tasks
 
 

@@ -15,7 +15,7 @@ from nanoclaw.commands.moving_in.move import Move
 from nanoclaw.commands.moving_in.old import SESSIONS, AgentGroup
 from nanoclaw.errors import RefusedError
 from nanoclaw.host.stamping import Action, decide
-from nanoclaw.recall.progress import Progress
+from nanoclaw.progress import Progress
 from nanoclaw.sandbox.door import Door
 from nanoclaw.sandbox.extra import CREDENTIALS
 from nanoclaw.store.agents import Agent

@@ -8,13 +8,13 @@ import msgspec
 
 from nanoclaw.agents.instructions import prompt
 from nanoclaw.agents.lifecycle import create_agent, title_of
+from nanoclaw.channels.local import LOCAL_CHANNELS
 from nanoclaw.commands.copying import digest
 from nanoclaw.commands.moving_in.files import PERSONA, file_key
 from nanoclaw.commands.moving_in.ids import slug
 from nanoclaw.commands.moving_in.move import Move
 from nanoclaw.commands.moving_in.old import AgentGroup, ContainerConfig
 from nanoclaw.errors import RefusedError
-from nanoclaw.host.wiring import LOCAL_CHANNELS
 from nanoclaw.store import agents, chats, wirings
 from nanoclaw.store.agents import Agent
 

@@ -1,6 +1,6 @@
 """People, chats, wirings and destinations."""
 
-from nanoclaw.channels.local import OWNER_HANDLE, TERMINAL
+from nanoclaw.channels.local import LOCAL_CHANNELS, OWNER_HANDLE, TERMINAL
 from nanoclaw.commands.moving_in import ids, old
 from nanoclaw.commands.moving_in.move import Move
 from nanoclaw.commands.resources import destinations as destination_commands
@@ -9,7 +9,6 @@ from nanoclaw.errors import InvalidError, RefusedError
 from nanoclaw.host import people
 from nanoclaw.host.caller import is_private
 from nanoclaw.host.engagement import check_pattern
-from nanoclaw.host.wiring import LOCAL_CHANNELS
 from nanoclaw.store import admissions, chats, destinations, users, wirings
 from nanoclaw.store.agents import Agent
 from nanoclaw.store.chats import Chat

@@ -8,7 +8,7 @@ from nanoclaw.commands.moving_in import files, groups, old, people
 from nanoclaw.commands.moving_in.move import Move
 from nanoclaw.commands.moving_in.sessions import OldSession
 from nanoclaw.errors import InvalidError, NotFoundError, RefusedError
-from nanoclaw.recall.progress import bar
+from nanoclaw.progress import bar
 from nanoclaw.sandbox.door import Door
 from nanoclaw.settings import parse_zone
 from nanoclaw.store import channels

@@ -5,13 +5,13 @@ import secrets
 from collections.abc import Mapping
 from datetime import timedelta
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Annotated
 
 from nanoclaw import extras
 from nanoclaw.alerts import intake, paging, repos
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import Access, Group, Stdin, command
+from nanoclaw.commands.paths import real_path
 from nanoclaw.errors import InvalidError, NotFoundError, RefusedError, UsageError, UserError
 from nanoclaw.host.presence import Presence
 from nanoclaw.store import alerts, chats
@@ -191,7 +191,7 @@ def remove_webhook(call: Call) -> str:
 @command("alerts repos add")
 def add_repo(call: Call, path: str) -> str:
     """Watch a git repository for commits that stay unpushed for six hours."""
-    folder = Path(path).expanduser().resolve()
+    folder = real_path(path)
     count = repos.unpushed(folder, call.now)
     call.db.run("INSERT OR IGNORE INTO watched_repos VALUES (?)", str(folder))
     return f"{folder} is watched. It has {count} unpushed commit(s) now."
@@ -200,7 +200,7 @@ def add_repo(call: Call, path: str) -> str:
 @command("alerts repos remove")
 def remove_repo(call: Call, path: str) -> str:
     """Stop watching a repository."""
-    folder = str(Path(path).expanduser().resolve())
+    folder = str(real_path(path))
     return _removed(call.db.run("DELETE FROM watched_repos WHERE path = ?", folder).rowcount, f"watch on {folder}")
 
 

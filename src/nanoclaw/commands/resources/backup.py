@@ -1,13 +1,13 @@
 """Saving the whole home."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import Stdin, command
+from nanoclaw.commands.paths import typed_path
 from nanoclaw.commands.terminal import ask_secret, at_terminal
 from nanoclaw.errors import InvalidError
-from nanoclaw.recall.progress import bar
+from nanoclaw.progress import bar
 
 PASSPHRASE = Stdin("a passphrase for the secrets; with none they are left out", secret=True, piped_only=True)
 
@@ -23,7 +23,7 @@ def backup(call: Call, file: str, *, passphrase: Annotated[str, PASSPHRASE] = ""
     """Save the home as one archive, whether or not the host runs."""
     from nanoclaw.upkeep.backup import Backup
 
-    db, path, passphrase = call.db, Path(file).expanduser().absolute(), passphrase.strip()
+    db, path, passphrase = call.db, typed_path(file), passphrase.strip()
     if not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise InvalidError(f"{path} must be a file in a folder that exists, such as ~/nanoclaw.tar.gz.")
     if at_terminal(call):

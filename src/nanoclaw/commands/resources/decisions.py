@@ -90,8 +90,8 @@ def add(
     entries.need_a_say(call, old.room_id if old else room_id, "decisions add", arguments)
     with call.db.transaction():
         if old:
-            decisions.end(entries.store(call), old.id, State.REPLACED)
-        added = decisions.add(entries.store(call), room_id, ruling, sources, call.now)
+            decisions.end(entries.archive_of(call), old.id, State.REPLACED)
+        added = decisions.add(entries.archive_of(call), room_id, ruling, sources, call.now)
     return _view(call, decisions.get(call.db, added))
 
 
@@ -101,7 +101,7 @@ def drop(call: Call, id: Id) -> dict[str, object]:
     found = _find(call, id)
     entries.need_a_say(call, found.room_id, "decisions drop", {"id": id})
     with call.db.transaction():
-        decisions.end(entries.store(call), found.id, State.DROPPED)
+        decisions.end(entries.archive_of(call), found.id, State.DROPPED)
     return _view(call, _find(call, id))
 
 

@@ -2,7 +2,6 @@
 
 import time
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Annotated
 
 from nanoclaw import extras
@@ -10,15 +9,16 @@ from nanoclaw.commands import entries
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import Group, command
 from nanoclaw.commands.dispatch import ProblemsFoundError
+from nanoclaw.commands.paths import typed_path
 from nanoclaw.commands.terminal import confirm
 from nanoclaw.errors import UsageError, UserError
 from nanoclaw.gateway.models.choice import check_vendor
 from nanoclaw.gateway.models.names import check_name, vendor_of
 from nanoclaw.host.presence import Presence
+from nanoclaw.progress import bar
 from nanoclaw.recall import backlog, forgetting, live, meaning
 from nanoclaw.recall.audience import audience_of
 from nanoclaw.recall.importing import Import
-from nanoclaw.recall.progress import bar
 from nanoclaw.sandbox.door import remove_tree
 from nanoclaw.store import agents, sessions
 from nanoclaw.store.ids import SessionId
@@ -43,8 +43,8 @@ def import_(
     """Add past conversations to an agent's archive. A repeat adds nothing."""
     agent = call.agent(group)
     with bar("Importing") as progress:
-        job = Import(entries.store(call), agent.id, progress, private=private)
-        tally = job.run(Path(file).expanduser())
+        job = Import(entries.archive_of(call), agent.id, progress, private=private)
+        tally = job.run(typed_path(file))
     public = sum(audience_of(call.db, room_id).public for room_id in job.rooms)
     readers = (
         f"{public} chat(s) can be recalled in all of {agent.name}'s chats, except external ones; "
@@ -71,7 +71,7 @@ def forget(
     db = call.db
     if bool(person) == bool(chat):
         raise UsageError("Give either --person or --chat.")
-    live.catch_up(entries.store(call))
+    live.catch_up(entries.archive_of(call))
     target = forgetting.person_called(db, person) if person else forgetting.chat_called(db, chat or "")
     what = f"{forgetting.count(db, target)} archived message(s) of {person or chat}"
     confirm(call, f"This erases {what}, and restarts each conversation that holds their text.", yes=yes)
@@ -107,7 +107,7 @@ def embed(call: Call, *, off: Annotated[bool, "go back to words alone"] = False)
         remove_tree(meaning.model_folder(call.home))
         call.db.run("DELETE FROM vectors")
         return "Search goes by words alone."
-    live.catch_up(entries.store(call))
+    live.catch_up(entries.archive_of(call))
     if not find_spec("fastembed"):
         extras.install("embeddings")
     if not meaning.Meaning.of(call.home):
@@ -170,7 +170,7 @@ def scan_run(
         raise UserError("The scan is off. Turn it on with `ncl history scan set --daily-tokens 200000`.")
     if not host.held():
         raise UserError("The scan runs in the host. Start it with `ncl serve`.")
-    live.catch_up(entries.store(call))
+    live.catch_up(entries.archive_of(call))
     if since:
         backlog.add_history(db, call.agent(group).id, parse_span("--since", since, zone, call.now).start)
     number, total = backlog.ask_for_run(db, call.now), backlog.count(db, "waiting")

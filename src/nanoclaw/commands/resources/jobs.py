@@ -6,11 +6,11 @@ from typing import Annotated
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import Access, Group, command
 from nanoclaw.errors import InvalidError, NotFoundError, RefusedError
-from nanoclaw.host.admins import admin_chats
+from nanoclaw.host.admins import place_to_reach
 from nanoclaw.host.dispatch.errands import Order, requests_of, result_of, start_for, start_job
-from nanoclaw.store import errands, messages, outbox, sessions, tasks, users
+from nanoclaw.store import errands, messages, outbox, sessions, users
 from nanoclaw.store.errands import Errand, Kind
-from nanoclaw.store.messages import Place, Role
+from nanoclaw.store.messages import Role
 from nanoclaw.store.requests import Outcome
 
 USUAL_HOURS = 4
@@ -51,7 +51,7 @@ def start(
         order = Order(Kind.JOB, agent, text, posts=not (scene.errand or scene.session.task), hours=hours)
         return _view(call, start_for(call.db, call.now, call.caller, order))
     user_id = owner.id if (owner := users.owner(call.db)) else None
-    place = Place(tasks.latest_direct_chat(call.db, user_id) or admin_chats(call.db)[0].id)
+    place = place_to_reach(call.db, user_id)
     return _view(call, start_job(call.db, call.now, agent, text, hours, place, user_id, posts=True))
 
 

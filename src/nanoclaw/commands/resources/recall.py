@@ -47,7 +47,7 @@ def recall(
     if not (1 <= limit <= 200 and 0 <= around <= 20):
         raise UsageError("--limit must be from 1 to 200, and --around from 0 to 20.")
     db, zone, scene, reader = call.db, call.settings.zone, call.caller.scene, entries.reader(call, group)
-    live.catch_up(entries.store(call))
+    live.catch_up(entries.archive_of(call))
     start = parse_span("--since", since, zone, call.now).start if since else None
     end = parse_span("--until", until, zone, call.now).end if until else None
     filters = Filters(person, chat, start, end, asking=call.caller.actor.message_id)

@@ -8,10 +8,9 @@ from typing import Annotated
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import Access, Group, Stdin, command
 from nanoclaw.errors import InvalidError, NotFoundError, RefusedError
-from nanoclaw.host.admins import admin_chats
+from nanoclaw.host.admins import place_to_reach
 from nanoclaw.host.dispatch.errands import result_of
-from nanoclaw.store import agents, chats, research, sessions, tasks, users
-from nanoclaw.store.messages import Place
+from nanoclaw.store import agents, chats, research, sessions, users
 from nanoclaw.store.research import Item, Status, Terms
 
 MAX_CHARACTERS = 8000
@@ -69,7 +68,7 @@ def add(
         raise InvalidError("priority: give 1, which comes first, to 5.")
     user = scene.user if scene else users.owner(call.db)
     user_id = user.id if user else None
-    place = call.caller.place or Place(tasks.latest_direct_chat(call.db, user_id) or admin_chats(call.db)[0].id)
+    place = call.caller.place or place_to_reach(call.db, user_id)
     if call.caller.actor.task and chats.get(call.db, place.chat_id).external:
         raise RefusedError("A scheduled run cannot queue findings for an external chat.")
     same = {"agent_id": agent.id, "chat_id": place.chat_id, "question": question, "goal": call.vault.redact(goal)}

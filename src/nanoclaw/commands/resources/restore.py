@@ -1,13 +1,13 @@
 """Bringing a home back from its backup."""
 
 from contextlib import closing
-from pathlib import Path
 from typing import Annotated, Any
 
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import Stdin, command
+from nanoclaw.commands.paths import typed_path
 from nanoclaw.commands.terminal import ask_secret, at_terminal
-from nanoclaw.recall.progress import bar
+from nanoclaw.progress import bar
 from nanoclaw.store.database import Database
 from nanoclaw.upkeep.contents import LAST_BACKUP
 
@@ -43,7 +43,7 @@ def restore(
 
     with staged(call.home) as stage:
         with bar("Restoring") as progress:
-            manifest = unpack(Path(file).expanduser(), stage, None if without_secrets else ask, progress)
+            manifest = unpack(typed_path(file), stage, None if without_secrets else ask, progress)
         stage.create()
         with closing(Database(stage.database)) as db:
             to_do = settle_in(stage, db, manifest)

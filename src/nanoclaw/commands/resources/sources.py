@@ -11,9 +11,10 @@ from nanoclaw.commands import entries
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import Stdin, command
 from nanoclaw.commands.dispatch import ProblemsFoundError
+from nanoclaw.commands.paths import real_path
 from nanoclaw.errors import InvalidError, RefusedError, UserError
 from nanoclaw.home import Home
-from nanoclaw.recall.progress import bar
+from nanoclaw.progress import bar
 from nanoclaw.recall.sources import mirror
 from nanoclaw.recall.sources.mirror import Kind, Source
 from nanoclaw.store import agents
@@ -27,7 +28,7 @@ ApiUrl = Annotated[str, "the API's address, if it is not the usual one"]
 @command("sources add folder")
 def add_folder(call: Call, path: str, *, name: Name = None, group: Groups = None) -> object:
     """Mirror a folder of text, Markdown, PDF and Office files."""
-    check_root(root := Path(path).expanduser().resolve(), call.home)
+    check_root(root := real_path(path), call.home)
     return _add(call, Kind.FOLDER, name or root.name, str(root), group)
 
 
@@ -164,7 +165,7 @@ def _sync(call: Call, source: Source) -> dict[str, object]:
     with _lock(call, source).hold():
         try:
             with connect(call.home, call.vault, call.clock, source) as origin, bar(source.name) as progress:
-                synced = mirror.sync(entries.store(call), source, origin, progress)
+                synced = mirror.sync(entries.archive_of(call), source, origin, progress)
             call.db.update("sources", source.id, synced_at=call.now)
             unread = synced.problems
             problem = (

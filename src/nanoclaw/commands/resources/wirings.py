@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal
 
+from nanoclaw.channels.local import LOCAL_CHANNELS
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import Group, command
 from nanoclaw.commands.labels import ensure_chat
@@ -9,7 +10,7 @@ from nanoclaw.errors import NotFoundError, RefusedError, UsageError
 from nanoclaw.gateway.models.names import check_name
 from nanoclaw.host.caller import is_private
 from nanoclaw.host.engagement import check_pattern
-from nanoclaw.host.wiring import LOCAL_CHANNELS, greet, unwire, wire
+from nanoclaw.host.wiring import greet, unwire, wire
 from nanoclaw.store import chats, routing, users, wirings
 from nanoclaw.store.messages import Place
 from nanoclaw.store.wirings import Chatter, Engage, Isolation, Wiring

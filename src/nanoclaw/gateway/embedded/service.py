@@ -21,9 +21,9 @@ IDLE_SECONDS = 30 * 60
 
 
 class Embedded:
-    def __init__(self, home: Home, clock: Clock | None = None) -> None:
+    def __init__(self, home: Home, clock: Clock) -> None:
         self._home = home
-        self._clock = clock or Clock()
+        self._clock = clock
         self._turn = asyncio.Lock()
         self._worker: _Worker | None = None
         self._idle: asyncio.Task[None] | None = None

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from nanoclaw.errors import InvalidError, NotFoundError
 from nanoclaw.home import Home
 from nanoclaw.host import external
-from nanoclaw.host.admins import admin_chats
+from nanoclaw.host.admins import place_to_reach
 from nanoclaw.host.caller import Caller
 from nanoclaw.host.framing import local_time
 from nanoclaw.host.tasks import schedule, words
@@ -46,7 +46,7 @@ FAULTS = {
 def tell_owner(db: Database, now: datetime, task: Task, text: str) -> None:
     """To a direct chat of its owner's, or failing that to its own. A watcher tells the other admins of a breaker."""
     own = _place(db, task)
-    direct = None if chats.get(db, own.chat_id).direct else tasks.latest_direct_chat(db, task.user_id)
+    direct = None if chats.get(db, own.chat_id).direct else chats.latest_with(db, task.user_id)
     outbox.notify(db, now, Place(direct) if direct else own, text)
 
 
@@ -55,7 +55,7 @@ def _place(db: Database, task: Task) -> Place:
     if task.chat_id:
         return Place(task.chat_id, task.thread)
     owner = users.owner(db)
-    return Place((owner and tasks.latest_direct_chat(db, owner.id)) or admin_chats(db)[0].id)
+    return place_to_reach(db, owner.id if owner else None)
 
 
 class Step:

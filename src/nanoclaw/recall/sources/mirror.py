@@ -7,10 +7,10 @@ from enum import StrEnum
 from typing import Protocol
 
 from nanoclaw.errors import NotFoundError, UserError
+from nanoclaw.progress import Problems, Progress
 from nanoclaw.recall import archive as passages
 from nanoclaw.recall.archive import Archive, Draft
 from nanoclaw.recall.audience import Audience, Condition, RoomId, room
-from nanoclaw.recall.progress import Problems, Progress
 from nanoclaw.store.database import Database
 from nanoclaw.store.ids import AgentId
 

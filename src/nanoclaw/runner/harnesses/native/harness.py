@@ -1,12 +1,9 @@
 """The native loop: ask the model, run its tools, and again until it has an answer."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from nanoclaw.protocol.mailbox import Extra, InKind, OutKind
-from nanoclaw.protocol.mcp import SERVERS_FILE
 from nanoclaw.protocol.model import ModelError, ModelReply, Part
 from nanoclaw.runner.harnesses.native import intake
 from nanoclaw.runner.harnesses.native.compaction import compact
@@ -17,13 +14,10 @@ from nanoclaw.runner.harnesses.native.transcript import Transcript, Unreadable
 from nanoclaw.runner.link import Link, LinkError
 from nanoclaw.runner.paths import Paths
 from nanoclaw.runner.prompts import prompt
-from nanoclaw.runner.tools.catalog import tools_for
-from nanoclaw.runner.tools.tool import Context, Result, Tool
+from nanoclaw.runner.tools.catalog import Supply
+from nanoclaw.runner.tools.tool import Context, Result
 from nanoclaw.runner.tools.toolbox import Toolbox
 from nanoclaw.runner.turn import Ending, Turn
-
-if TYPE_CHECKING:
-    from nanoclaw.runner.mcp.servers import Servers
 
 MAX_REPEATS = 10
 MAX_OUTPUT_BYTES = 30_000
@@ -38,25 +32,16 @@ class NativeHarness:
         self._paths = paths
         self._link = link
         self._transcript: Transcript | None = None
-        self._servers: Servers | None = None
+        self._supply = Supply(paths.context)
 
     def run(self, turn: Turn) -> Ending:
         self._transcript = self._transcript or self._load(turn)
         if ending := self._transcript.endings.get(turn.first.id):
             return ending
-        more_tools, missing = self._server_tools()
-        toolbox = Toolbox([*tools_for(turn.profile), *more_tools], self._link)
+        tools, missing = self._supply.offer(turn.profile)
+        toolbox = Toolbox(tools, self._link)
         model = Model(self._link, "\n".join(filter(None, [turn.instructions, missing])), toolbox.specs)
         return Loop(turn, self._transcript, model, toolbox, self._paths.agent).run()
-
-    def _server_tools(self) -> tuple[list[Tool], str]:
-        listing = self._paths.context / SERVERS_FILE
-        entries = json.loads(listing.read_bytes())["mcpServers"] if listing.exists() else {}
-        if entries and not self._servers:
-            from nanoclaw.runner.mcp.servers import Patience, Servers
-
-            self._servers = Servers(Patience())
-        return self._servers.offer(entries) if self._servers else ([], "")
 
     def _load(self, turn: Turn) -> Transcript:
         try:

@@ -1,14 +1,11 @@
 """Putting inbound rows into a transcript that may have stopped anywhere."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 
 from nanoclaw.protocol.mailbox import Inbound
-from nanoclaw.protocol.model import Message, Part
 from nanoclaw.runner.harnesses.native.entries import Entry, note, result_of, user
 from nanoclaw.runner.harnesses.native.transcript import Transcript
-from nanoclaw.runner.images import load_image
+from nanoclaw.runner.images import parts_of
 from nanoclaw.runner.prompts import prompt
 
 
@@ -26,7 +23,7 @@ def begin(transcript: Transcript, rows: Sequence[Inbound]) -> None:
     if transcript.open_ids.isdisjoint(row.id for row in rows):
         if transcript.open_ids:
             transcript.append(Entry(note(prompt("stopped"))))
-        transcript.append(Entry(_message(first), took=(first.id,), opens=True))
+        transcript.append(Entry(user(*parts_of(first)), took=(first.id,), opens=True))
     if first.resume:
         resume = Entry(note(first.resume), resumes=True)
         if transcript.entries[-1].resumes:  # A long outage brings the request back many times.
@@ -39,14 +36,4 @@ def begin(transcript: Transcript, rows: Sequence[Inbound]) -> None:
 def add(transcript: Transcript, rows: Sequence[Inbound]) -> None:
     for row in rows:
         if row.id not in transcript.open_ids and row.id not in transcript.endings:
-            transcript.append(Entry(_message(row), took=(row.id,)))
-
-
-def _message(row: Inbound) -> Message:
-    parts = [Part("text", row.prompt)]
-    for name in row.files:
-        # The prompt names every file, so the model can find out for itself why one does not open.
-        with suppress(OSError):
-            if image := load_image(Path(name)):
-                parts.append(image)
-    return user(*parts)
+            transcript.append(Entry(user(*parts_of(row)), took=(row.id,)))
