@@ -23,7 +23,6 @@ from nanoclaw.gateway.proxy.service import Proxy
 from nanoclaw.gateway.vault import Vault
 from nanoclaw.home import Home
 from nanoclaw.host.approvals import Approvals
-from nanoclaw.host.briefing import Briefing
 from nanoclaw.host.caller import Caller
 from nanoclaw.host.calls import Calls
 from nanoclaw.host.cancelling import cancel
@@ -115,7 +114,6 @@ async def running_host(
                 pool=Pool(lambda: settings.current().sandbox.max_live),
                 results=Results(home, db, clock, vault, channels, changed),
                 calls=Calls(db, clock, settings, vault, channels, models, approvals, dispatcher, commands.ncl),
-                briefing=Briefing(home, db, clock, settings),
                 approvals=approvals,
                 proxy=proxy,
             )

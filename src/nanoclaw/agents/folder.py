@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from nanoclaw.errors import InvalidError, TooLargeError
@@ -25,31 +26,32 @@ def folder_name(name: str) -> str:
 class AgentFolder:
     root: Path
 
-    @classmethod
-    def of(cls, home: Home, name: str) -> "AgentFolder":
-        return cls(home.groups / name)
+    @staticmethod
+    @lru_cache(maxsize=1024)  # Every turn asks many times, and making a path costs more than looking at the disk.
+    def of(home: Home, name: str) -> "AgentFolder":
+        return AgentFolder(home.groups / name)
 
-    @property
+    @cached_property
     def persona_file(self) -> Path:
         return self.root / "instructions.prepend.md"
 
-    @property
+    @cached_property
     def personality_file(self) -> Path:
         return self.root / "personality.md"
 
-    @property
+    @cached_property
     def instructions_file(self) -> Path:
         return self.root / "AGENTS.md"
 
-    @property
+    @cached_property
     def files(self) -> Path:
         return self.root / "files"
 
-    @property
+    @cached_property
     def skills(self) -> Path:
         return self.root / "skills"
 
-    @property
+    @cached_property
     def plugins(self) -> Path:
         return self.root / "plugins"
 

@@ -2,20 +2,18 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 
 from nanoclaw.agents.instructions import prompt
-from nanoclaw.agents.skills import Skill, usable
-from nanoclaw.home import Home
-from nanoclaw.store.agents import Agent
-from nanoclaw.store.database import Database
+from nanoclaw.agents.skills import Skill
 
 MAX_BODIES = 32 * 1024  # Characters in one turn. A skill past that is named, and the agent reads it.
 
 
-def triggered_skills(home: Home, db: Database, agent: Agent, text: str) -> list[str]:
+def triggered_skills(usable: Sequence[Skill], text: str) -> list[str]:
     """What to put into the turn, one text per skill."""
-    candidates = [skill for skill in usable(home, db, agent) if skill.triggers]
+    candidates = [skill for skill in usable if skill.triggers]
     said, room, texts = words(text) if candidates else "", MAX_BODIES, []
     for skill in candidates:
         if any(phrase in said for phrase in _phrases(skill.triggers)):

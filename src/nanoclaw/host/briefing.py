@@ -6,17 +6,14 @@ from itertools import accumulate
 from nanoclaw.agents.triggers import triggered_skills
 from nanoclaw.clock import Clock
 from nanoclaw.gateway.models.names import is_small
-from nanoclaw.home import Home
 from nanoclaw.host.attachments import offer_files
-from nanoclaw.host.caller import Scene
 from nanoclaw.host.dispatch.words import prompt
 from nanoclaw.host.framing import frame, frame_message, frame_plainly, local_time, resume_note, speaker
 from nanoclaw.host.memory_news import notes_for
+from nanoclaw.host.outfits.outfit import Wearer
 from nanoclaw.host.wiring import SHARED_SCOPE
 from nanoclaw.protocol.mailbox import Inbound, InKind
-from nanoclaw.settings import SettingsFile
 from nanoclaw.store import errands, messages, sessions, threads, turns, users, wirings
-from nanoclaw.store.database import Database
 from nanoclaw.store.ids import TurnId
 from nanoclaw.store.messages import Message, Quote, Role
 from nanoclaw.store.requests import Kind, Request
@@ -31,15 +28,17 @@ KINDS = {Kind.COMPACT: InKind.COMPACT, Kind.GATE: InKind.SCRIPT}
 
 
 class Briefing:
-    def __init__(self, home: Home, db: Database, clock: Clock, settings: SettingsFile) -> None:
-        self._home = home
-        self._db = db
-        self._clock = clock
-        self._settings = settings
+    """For the requests of one turn."""
 
-    def row(self, request: Request, turn_id: TurnId, scene: Scene, *, opens: bool) -> Inbound:
-        message = messages.get(self._db, request.message_id)
-        settings = self._settings.current()
+    def __init__(self, wearer: Wearer, clock: Clock) -> None:
+        self._wearer = wearer
+        self._home = wearer.home
+        self._db = wearer.db
+        self._scene = wearer.scene
+        self._clock = clock
+
+    def row(self, request: Request, turn_id: TurnId) -> Inbound:
+        message, scene, settings = messages.get(self._db, request.message_id), self._scene, self._wearer.settings
         if scene.chat.direct and scene.admin and is_small(scene.model(settings.model), settings):
             parts = [frame_plainly(message, settings.zone)]
         elif message.role is Role.EVENT and message.author:  # An agent's words do not have the host's weight.
@@ -49,16 +48,16 @@ class Briefing:
             parts = [frame_message(message, scene.user, scene.chat, settings.zone)]
         if not scene.sealed:
             parts[:0] = [frame("host", notes) for notes in notes_for(self._home, self._db, scene, request)]
-        parts += self._about_files(scene, message)
-        files = self._offer(scene, message)
+        parts += self._about_files(message)
+        files = self._offer(message)
         if request.kind is Kind.MESSAGE:
             if answered := self._answered(message):
-                parts.insert(0, self._earlier(scene, answered, MAX_ANSWERED, replied_to="by the next message"))
-                files += self._offer(scene, answered)
-            skills = triggered_skills(self._home, self._db, scene.agent, message.text)
-            parts = [*self._unseen(scene, message), *parts, *(frame("host", skill) for skill in skills)]
+                parts.insert(0, self._earlier(answered, MAX_ANSWERED, replied_to="by the next message"))
+                files += self._offer(answered)
+            skills = triggered_skills(self._wearer.skills, message.text)
+            parts = [*self._unseen(message), *parts, *(frame("host", skill) for skill in skills)]
         age = self._clock.now() - message.created_at
-        resumed = opens and (request.turn_id or age > LATE)
+        resumed = request.id == self._wearer.opener.id and (request.turn_id or age > LATE)
         return Inbound(
             id=request.id,
             turn=turn_id,
@@ -75,8 +74,9 @@ class Briefing:
             f"{note}\n{frame('host', prompt('resumed'))}" if errands.caused_by(self._db, request.message_id) else note
         )
 
-    def _unseen(self, scene: Scene, message: Message) -> list[str]:
+    def _unseen(self, message: Message) -> list[str]:
         """What was said in the thread, by tasks or by others, since this session last heard from it."""
+        scene = self._scene
         wiring = wirings.find(self._db, message.chat_id, scene.agent.id)
         stored = threads.unseen(self._db, scene.session.id, wiring, message, MAX_EARLIER) if wiring else []
         if scene.session.scope == SHARED_SCOPE and scene.chat.direct:
@@ -87,7 +87,7 @@ class Briefing:
         sizes = accumulate(min(len(each.text), MAX_EARLIER_EACH) for each in worth)
         fitting = [each for each, size in zip(worth, sizes, strict=True) if size <= MAX_EARLIER_IN_ALL]
         said = [*message.quotes, *sorted(stored, key=lambda each: each.id)]
-        parts = [self._earlier(scene, each) for each in said if each in fitting]
+        parts = [self._earlier(each) for each in said if each in fitting]
         if len(fitting) < len(worth) or len(stored) == MAX_EARLIER:
             parts.insert(0, frame("host", "More was said than is shown here."))
         return parts
@@ -101,17 +101,17 @@ class Briefing:
         found = messages.get(self._db, message.reply_to) if message.reply_to else None
         return found if found and found.platform_id != message.thread and (found.text or found.files) else None
 
-    def _earlier(self, scene: Scene, said: Message | Quote, limit: int = MAX_EARLIER_EACH, **more: str) -> str:
+    def _earlier(self, said: Message | Quote, limit: int = MAX_EARLIER_EACH, **more: str) -> str:
         text = said.text[:limit] + ("…" if len(said.text) > limit else "")
         who = speaker(said, users.get(self._db, said.user_id))
         if isinstance(said, Quote):
             return frame("earlier", text, **who, quoted="" if said.sender else "speaker unknown")
-        time = local_time(said.created_at, self._settings.current().zone)
-        return "\n".join([frame("earlier", text, **who, time=time, **more), *self._about_files(scene, said)])
+        time = local_time(said.created_at, self._wearer.settings.zone)
+        return "\n".join([frame("earlier", text, **who, time=time, **more), *self._about_files(said)])
 
-    def _about_files(self, scene: Scene, message: Message) -> list[str]:
-        lines = [*(f"Attached: {path}" for path in self._offer(scene, message)), *message.remarks]
+    def _about_files(self, message: Message) -> list[str]:
+        lines = [*(f"Attached: {path}" for path in self._offer(message)), *message.remarks]
         return [frame("host", "\n".join(lines))] if lines else []
 
-    def _offer(self, scene: Scene, message: Message) -> tuple[str, ...]:
-        return offer_files(self._home, scene.session.id, message)
+    def _offer(self, message: Message) -> tuple[str, ...]:
+        return offer_files(self._home, self._scene.session.id, message)

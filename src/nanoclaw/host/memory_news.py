@@ -3,7 +3,7 @@
 Its section of AGENTS.md is a snapshot. What changes later comes as news with the next message.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from hashlib import sha256
 
@@ -16,7 +16,7 @@ from nanoclaw.host.caller import Scene
 from nanoclaw.host.outfits.memory import personal_folders, session_folders
 from nanoclaw.host.outfits.outfit import Wearer
 from nanoclaw.store import memory as stored
-from nanoclaw.store import messages, requests
+from nanoclaw.store import messages
 from nanoclaw.store.database import Database
 from nanoclaw.store.memory import View
 from nanoclaw.store.requests import Kind, Outcome, Request
@@ -27,24 +27,30 @@ PERSONAL_BUDGET = 3 * 1024
 REPEAT_EVERY = 5  # Turns. A harness may summarise news away, and does not tell the host when it does.
 
 
-def with_memory(wearer: Wearer, instructions: str) -> tuple[str, str]:
-    """AGENTS.md twice: for the agent's folder, with no person's notes, and for this session's next turn."""
+@dataclass(frozen=True)
+class Remembering:
+    standing: str  # The notes that are no one person's.
+    for_anyone: str  # AGENTS.md with those, for the agent's folder.
+    for_session: str
+
+
+def with_memory(wearer: Wearer, instructions: str) -> Remembering:
     scene, model = wearer.scene, wearer.scene.model(wearer.settings.model)
     memory = tuple(folders.read_and_index(wearer.home, each) for each in session_folders(wearer.home, wearer.db, scene))
     budget, small = budget_for(model, wearer.settings), is_small(model, wearer.settings)
     shared = tuple(contents for contents in memory if contents.folder.scope is not folders.Scope.PERSON)
-    opener = next(iter(requests.open_in(wearer.db, scene.session.id, limit=1)), None)
     # A small model repeats a frame rather than heed it, and a gate has no model.
-    if opener and opener.kind is not Kind.GATE and not small:
+    if wearer.opener.kind is not Kind.GATE and not small:
         basis = f"{model} {budget} {[str(contents.folder.path) for contents in memory]} {instructions}"
-        section = _section_for(wearer.db, opener, memory, budget, sha256(basis.encode()).hexdigest())
+        section = _section_for(wearer.db, wearer.opener, memory, budget, sha256(basis.encode()).hexdigest())
     else:
         section = listing(memory, budget).text
 
     def document(notes: str) -> str:
         return "\n".join([instructions, *(f"{part}\n" for part in ("" if small else prompt("memory"), notes) if part)])
 
-    return document(listing(shared, budget).text), document(section)
+    standing = listing(shared, budget).text
+    return Remembering(standing, document(standing), document(section))
 
 
 def notes_for(home: Home, db: Database, scene: Scene, request: Request) -> list[str]:

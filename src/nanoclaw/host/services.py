@@ -6,7 +6,6 @@ from nanoclaw.clock import Clock
 from nanoclaw.gateway.proxy.service import Proxy
 from nanoclaw.home import Home
 from nanoclaw.host.approvals import Approvals
-from nanoclaw.host.briefing import Briefing
 from nanoclaw.host.calls import Calls
 from nanoclaw.host.disk import Disk
 from nanoclaw.host.pool import Pool
@@ -27,6 +26,5 @@ class Services:
     pool: Pool
     results: Results
     calls: Calls
-    briefing: Briefing
     approvals: Approvals
     proxy: Proxy

@@ -123,7 +123,7 @@ class Turn:
                 actor = replace(self.actor, message_id=request.message_id)
                 step = ("resumed" if request.turn_id else "started") if request.id == self.opener.id else "joined"
                 audit.record(self._db, self._clock.now(), actor, "turn", f"turn {self.id}", step)
-        rows = [self._briefing.row(each, self.id, self.scene, opens=each.id == self.opener.id) for each in batch]
+        rows = [self._briefing.row(each, self.id) for each in batch]
         await mailbox.put(rows, self._acknowledged())
         sandbox.ring()
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from nanoclaw.errors import UserError
+from nanoclaw.host.briefing import Briefing
 from nanoclaw.host.caller import Caller, caller_behind
 from nanoclaw.host.disk import is_disk_full
-from nanoclaw.host.dispatch import review
 from nanoclaw.host.live import LiveSandbox
 from nanoclaw.host.outfits.outfit import Wearer
 from nanoclaw.host.pool import Seat, SeatState
@@ -49,7 +49,6 @@ class Worker:
         self._wake = asyncio.Event()
         self._workspace: Workspace | None = None
         self._live: LiveSandbox | None = None
-        self._memory: str | None = None
         self._turn: Turn | None = None  # The latest, which may have ended.
 
     def nudge(self) -> None:
@@ -67,9 +66,10 @@ class Worker:
             if like:
                 await self._start_ahead(like)
             while (opener := self._next()) or self._live:
-                if opener is None:
-                    await self._idle(timedelta(minutes=self._with.settings.current().sandbox.idle_minutes))
-                elif await self._attempt(opener):
+                patience = timedelta(minutes=self._with.settings.current().sandbox.idle_minutes)
+                if not (opener := opener or await self._idle(patience)):
+                    continue
+                if await self._attempt(opener):
                     delay = 1
                 elif not self._nudged:
                     self._wake.clear()
@@ -112,12 +112,8 @@ class Worker:
         caller = caller_behind(self._db, self._session_id, opener.message_id)
         assert caller.scene
         scene = caller.scene
-        wearer = Wearer(self._with.home, self._db, settings, scene)
-        spec = (
-            workspace.furnish_bare(wearer, review.instructions(wearer)) if scene.sealed else workspace.furnish(wearer)
-        )
-        if opener.turn_id is None:
-            self._note_memory(review.memory_now(wearer))
+        wearer = Wearer(self._with.home, self._db, settings, scene, opener)
+        spec = workspace.furnish_bare(wearer) if scene.sealed else workspace.furnish(wearer)
         if not (self._live and self._live.suits(spec, scene)):
             await self._retire_between_turns()
             await self._recover(workspace)
@@ -131,19 +127,15 @@ class Worker:
             live.record(live=True)  # A sandbox that was started ahead had no session to mark.
         shared, first = self._with, not (scene.session.acknowledged or scene.session.task or scene.sealed)
         caller, minutes = replace(caller, mounts=spec.mounts), settings.turn_minutes
-        self._turn = Turn(self._db, shared.clock, shared.briefing, shared.results, opener, caller, minutes, live.mark)
+        self._turn = Turn(
+            self._db, shared.clock, Briefing(wearer, shared.clock), shared.results, opener, caller, minutes, live.mark
+        )
         await self._follow(self._turn, live, workspace)
         first = first and self._live is not None
         if scene.errand and self._live:  # Its asker goes first: ending a sandbox and starting one would hold that up.
             await self._idle(ERRAND_LINGERS)
         if first:
             self._began(Beginning(workspace, spec, caller))
-
-    def _note_memory(self, memory: str) -> None:
-        """In case this turn asks for a review."""
-        if memory != self._memory:
-            review.memory_file(self._with.home, self._session_id).write_text(memory, encoding="utf-8")
-            self._memory = memory
 
     async def _start_ahead(self, like: Beginning) -> None:
         try:
@@ -185,8 +177,8 @@ class Worker:
         self._live = LiveSandbox(self._with, self._session_id, spec, caller, seat, lambda: self._turn)
         await self._live.start(workspace, lambda text: self._tell(self._next(), text))
 
-    async def _idle(self, longest: timedelta) -> None:
-        """Keep the sandbox for the next message, until it is no longer worth keeping."""
+    async def _idle(self, longest: timedelta) -> Request | None:
+        """Keep the sandbox until the next request, or until it is no longer worth keeping."""
         assert self._live
         clock = self._with.clock
         until = clock.now() + longest
@@ -194,9 +186,10 @@ class Worker:
         self._live.sandbox.watch.rest()
         while clock.now() < until and self._live.worth_keeping():
             await clock.sleep((until - clock.now()).total_seconds(), self._wake)
-            if self._next():
-                return
+            if opener := self._next():
+                return opener
         await self._retire_between_turns()
+        return None
 
     async def _retire_between_turns(self) -> None:
         """What the last turn left running may have gone past a limit."""

@@ -1,6 +1,7 @@
 """What a session's sandbox is given: its folders, its instructions, and the spec that mounts them."""
 
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -9,6 +10,7 @@ from nanoclaw.agents.folder import READ_ONLY_FOLDERS, AgentFolder
 from nanoclaw.agents.instructions import compose
 from nanoclaw.home import Home, replace_file
 from nanoclaw.host.caller import Scene
+from nanoclaw.host.dispatch import review
 from nanoclaw.host.memory_news import with_memory
 from nanoclaw.host.outfits import destinations, harness, memory, mounts, network, packages, recall, skills, tasks
 from nanoclaw.host.outfits.outfit import Outfitter, Wearer
@@ -36,19 +38,22 @@ class Workspace:
         for folder in (self._others_home, self.link, self._context, self._scratch, self._attachments):
             folder.mkdir(parents=True, exist_ok=True)
         self._in_context: dict[str, bytes] = {}
+        self._standing: str | None = None
         self.mailbox = Mailbox(self.root / "mailbox")
 
     def furnish(self, wearer: Wearer) -> Spec:
         """Bring the context folder up to date for the next turn, and say which sandbox that turn needs."""
-        scene, settings = wearer.scene, wearer.settings
-        folder = AgentFolder.of(wearer.home, scene.agent.name)
+        scene, settings, folder = wearer.scene, wearer.settings, wearer.folder
         folder.make_folders()
         outfits = [outfitter(wearer) for outfitter in OUTFITTERS]
         profile = harness.profile(wearer)
         sections = [section for outfit in outfits for section in outfit.sections]
-        for_anyone, instructions = with_memory(wearer, compose(folder, sections, small_model=profile.small_model))
-        instructions = harness.fitted(instructions, profile.harness)
-        _refresh(folder.instructions_file, for_anyone.encode())
+        remembering = with_memory(wearer, compose(folder, sections, small_model=profile.small_model))
+        instructions = harness.fitted(remembering.for_session, profile.harness)
+        _refresh(folder.instructions_file, remembering.for_anyone.encode())
+        if wearer.opener.turn_id is None and remembering.standing != self._standing:  # In case it asks for a review.
+            review.memory_file(wearer.home, scene.session.id).write_text(remembering.standing, encoding="utf-8")
+            self._standing = remembering.standing
         self._fill_context(
             {name: content for outfit in outfits for name, content in outfit.files.items()}
             | {layout.INSTRUCTIONS_FILE: instructions.encode(), layout.PROFILE_FILE: msgspec.json.encode(profile)}
@@ -65,10 +70,12 @@ class Workspace:
             limits=settings.sandbox.limits,
         )
 
-    def furnish_bare(self, wearer: Wearer, instructions: str) -> Spec:
+    def furnish_bare(self, wearer: Wearer) -> Spec:
         """With no outfit and nothing of the agent's. The harness is the native one, which needs no proxy."""
         profile, settings = msgspec.json.encode(layout.Profile()), wearer.settings
-        self._fill_context({layout.INSTRUCTIONS_FILE: instructions.encode(), layout.PROFILE_FILE: profile})
+        self._fill_context(
+            {layout.INSTRUCTIONS_FILE: review.instructions(wearer).encode(), layout.PROFILE_FILE: profile}
+        )
         empty = AgentFolder(self.root / "empty")
         empty.make_folders()
         own = tuple(
@@ -90,7 +97,7 @@ class Workspace:
     def _mounts(self, folder: AgentFolder, scene: Scene) -> list[Mount]:
         return [
             Mount(folder.files, layout.AGENT, writable=not scene.private),
-            *(Mount(folder.root / name, f"{layout.AGENT}/{name}") for name in READ_ONLY_FOLDERS),
+            *_read_only_mounts(folder),
             Mount(self._context, layout.CONTEXT),
             Mount(self._scratch, layout.SESSION, writable=True),
             # Programs run what they find in HOME, so what others leave there must not meet an admin's turn.
@@ -111,6 +118,11 @@ class Workspace:
         for name, content in files.items():
             _refresh(self._context / name, content)
         self._in_context = files
+
+
+@lru_cache
+def _read_only_mounts(folder: AgentFolder) -> tuple[Mount, ...]:
+    return tuple(Mount(folder.root / name, f"{layout.AGENT}/{name}") for name in READ_ONLY_FOLDERS)
 
 
 def _refresh(path: Path, content: bytes) -> None:

@@ -39,9 +39,13 @@ class Folder:
     inside: str = ""
     part: str = ""
 
-    @property
+    @cached_property
     def path(self) -> Path:
         return self.root / self.part
+
+    @cached_property
+    def index_file(self) -> Path:
+        return self.root / INDEX_FILE
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,14 +73,17 @@ class Contents:
         return INDEX_HEADER + b"\n\n" + "".join(lines).encode()
 
 
+@lru_cache
 def of_organisation(home: Home) -> Folder:
     return Folder(Scope.ORGANISATION, home.root / "memory" / "organisation", f"{layout.CONTEXT}/organisation")
 
 
+@lru_cache
 def of_agent(home: Home, agent: str) -> Folder:
     return Folder(Scope.AGENT, AgentFolder.of(home, agent).root / "memory", f"{layout.AGENT}/memory")
 
 
+@lru_cache
 def of_person(home: Home, agent: str, user_id: UserId, part: str = "") -> Folder:
     """Not under groups/, which people put in git and copy to installs where the number is someone else's."""
     root = home.root / "memory" / "people" / str(user_id) / agent
@@ -115,7 +122,7 @@ def changing(home: Home, *folders: Folder, wait: bool = True) -> Iterator[None]:
 
 
 def _write_index(folder: Folder) -> None:
-    path = folder.root / INDEX_FILE
+    path = folder.index_file
     if path.exists() and INDEX_HEADER not in (written := path.read_bytes()) and written.strip():
         path.rename(folder.root / f"earlier-index-{sha256(written).hexdigest()[:6]}.md")  # A person's own work.
     if _index_differs(contents := read(folder)):
@@ -124,7 +131,7 @@ def _write_index(folder: Folder) -> None:
 
 def _index_differs(contents: Contents) -> bool:
     try:
-        return (contents.folder.root / INDEX_FILE).read_bytes() != contents.index
+        return contents.folder.index_file.read_bytes() != contents.index
     except FileNotFoundError:
         return bool(contents.usable)
 

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from nanoclaw.agents.folder import AgentFolder
-from nanoclaw.agents.memory.section import budget_for, standing_memory
 from nanoclaw.errors import InvalidError, TooLargeError
 from nanoclaw.home import Home, replace_file
 from nanoclaw.host.dispatch.words import prompt
@@ -29,15 +27,10 @@ def memory_file(home: Home, session_id: SessionId) -> Path:
     return home.sessions / str(session_id) / "memory-before.md"
 
 
-def memory_now(wearer: Wearer) -> str:
-    scene, settings = wearer.scene, wearer.settings
-    return standing_memory(wearer.home, scene.agent.name, budget_for(scene.model(settings.model), settings))
-
-
 def instructions(wearer: Wearer) -> str:
     """Round one can change the personality and the skills, so round two has neither."""
     assert wearer.scene.errand
-    persona, memory = AgentFolder.of(wearer.home, wearer.scene.agent.name).persona(), wearer.scene.errand.memory
+    persona, memory = wearer.folder.persona(), wearer.scene.errand.memory
     return "\n\n".join(["# Persona", persona, prompt("review_rules"), *(["# Memory", memory] if memory else [])]) + "\n"
 
 

@@ -2,22 +2,35 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from nanoclaw.agents.folder import AgentFolder
+from nanoclaw.agents.skills import Skill, usable
 from nanoclaw.home import Home
 from nanoclaw.host.caller import Scene
 from nanoclaw.sandbox.spec import Mount
 from nanoclaw.settings import Settings
 from nanoclaw.store.database import Database
+from nanoclaw.store.requests import Request
 
 
 @dataclass(frozen=True)
 class Wearer:
-    """The session that is about to take a turn."""
+    """The session that is about to take a turn, and the request that opens it."""
 
     home: Home
     db: Database
     settings: Settings
     scene: Scene
+    opener: Request
+
+    @cached_property
+    def folder(self) -> AgentFolder:
+        return AgentFolder.of(self.home, self.scene.agent.name)
+
+    @cached_property
+    def skills(self) -> tuple[Skill, ...]:
+        return usable(self.home, self.db, self.scene.agent)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from pathlib import PurePosixPath
 
-from nanoclaw.agents.folder import AgentFolder
 from nanoclaw.host.outfits.outfit import Outfit, Wearer
 from nanoclaw.sandbox.inside import HOME, PATH
 from nanoclaw.sandbox.runtime import SHARED_PACKAGES, SITE
@@ -34,6 +33,6 @@ def outfit(wearer: Wearer) -> Outfit:
     mounts: tuple[Mount, ...] = ()
     if not admin:
         env["PYTHONPATH"] = SITE
-        files, name = AgentFolder.of(wearer.home, wearer.scene.agent.name).files, PurePosixPath(SHARED_PACKAGES).name
+        files, name = wearer.folder.files, PurePosixPath(SHARED_PACKAGES).name
         mounts = () if wearer.scene.private else (Mount(files / name, SHARED_PACKAGES),)
     return Outfit(mounts, env, packages=packages.of_agent(wearer.db, wearer.scene.agent.id))

@@ -18,9 +18,7 @@ from nanoclaw.store import network, stamps
 
 
 def outfit(wearer: Wearer) -> Outfit:
-    agent = wearer.scene.agent
-    folder = AgentFolder.of(wearer.home, agent.name)
-    usable = skills.usable(wearer.home, wearer.db, agent)
+    agent, folder, usable = wearer.scene.agent, wearer.folder, wearer.skills
     sections = [skills.section(usable)]
     mounts = [
         Mount(Path(skill.path).parent, skill.inside.rpartition("/")[0])
