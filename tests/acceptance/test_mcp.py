@@ -98,3 +98,23 @@ def test_an_entry_that_breaks_the_specification_is_skipped_alone(entry, reason):
     bad, good = parse_servers(mcp(bad=entry, good={"type": "stdio", "command": "a"}).encode(), "shop")
     assert reason in bad.problem
     assert good.problem is None
+
+
+def test_a_secret_in_a_command_reaches_neither_the_audit_log_nor_a_card(install, api, vendor):
+    flags = (
+        "--command y --env TOKEN=hunter2hunter2",
+        """--command y --env "DB_PASSWORD=it's hunter2" """,
+        "--command 'y postgres://me:hunter2@db.test/shop'",
+        "--url https://a.test --header 'Authorization: Bearer hunter2'",
+        "--command y --env TOKEN=placeholder",
+    )
+    vendor.script([Call("bash", {"command": f"ncl mcp add x {each}"}) for each in flags], "asked")
+    api.ask("get a tool")
+    assert ["holds a secret" in result for result in vendor.requests[-1].results] == [True] * 4 + [False]
+    (approval,) = api.command("approvals list")
+    assert "TOKEN=placeholder" in approval["card"]
+
+    assert "holds a secret" in install.run("mcp", "add", "x", *flags[0].split()).stderr
+    assert "mcp add name='x' command='y' env=['TOKEN=[redacted]']" in str(install.query("SELECT detail FROM audit"))
+    for table in ("audit", "approvals", "messages"):
+        assert "hunter2" not in str(install.query(f"SELECT * FROM {table}"))

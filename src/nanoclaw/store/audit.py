@@ -6,7 +6,7 @@ from datetime import datetime
 
 from nanoclaw.store.database import Database
 from nanoclaw.store.ids import MessageId, SessionId
-from nanoclaw.text import CREDENTIAL
+from nanoclaw.store.redaction import without_secrets
 
 MAX_DETAIL = 4000
 # The kinds whose details may repeat what a person said, and the start of each that cannot.
@@ -41,8 +41,8 @@ class Entry:
 
 
 def record(db: Database, time: datetime, actor: Actor, kind: str, detail: str = "", outcome: str = "") -> None:
-    """Callers remove the vault's values. A key that the vault never held is known here by its shape."""
-    detail, outcome = (CREDENTIAL.sub("[redacted]", text[: 2 * MAX_DETAIL])[:MAX_DETAIL] for text in (detail, outcome))
+    """Callers remove the vault's values."""
+    detail, outcome = (without_secrets(text[: 2 * MAX_DETAIL])[:MAX_DETAIL] for text in (detail, outcome))
     db.insert("audit", time=time, kind=kind, detail=detail, outcome=outcome, **vars(actor))
 
 

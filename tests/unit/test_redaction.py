@@ -1,0 +1,59 @@
+"""Secrets are known by their names, in each way that a command gets written down."""
+
+import json
+import shlex
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nanoclaw.store.redaction import without_secrets
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "TOKEN=@@ ./deploy",
+        "export db_password='@@ @@'; ./deploy",
+        'run --api-key="@@ @@" ./deploy',
+        'run --env "MY_SECRET=@@ @@" ./deploy',
+        "curl -H 'Authorization: Bearer @@' ./deploy",
+        "curl -H X-Api-Key:@@ ./deploy",
+        """curl -d '{"password": "@@"}' ./deploy""",
+        "curl https://a.test/?token=1&access_token=@@ ./deploy",
+        "psql postgres://me:@@%40@db.test/shop ./deploy",
+        "git clone https://@@@git.test/shop ./deploy",
+        "cat <<E\nPassword: @@ @@\nE\n./deploy",
+    ],
+)
+def test_the_value_goes_and_the_rest_of_the_command_stays(text):
+    text = text.replace("@@", "hunter2")
+    for written in (text, json.dumps({"command": text})):
+        assert "hunter2" not in without_secrets(written)
+        assert "./deploy" in without_secrets(written)
+    assert "hunter2" not in without_secrets(repr([text]))
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.sampled_from(["TOKEN=", "X-Api-Key: ", " Secret = "]), st.text("""ab '"\\&=:@\né""", max_size=8))
+def test_an_argument_loses_its_whole_value_whatever_is_in_it(name, middle):
+    assert "hunter" not in without_secrets(repr([f"{name}hunter{middle}hunter", "other"]))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "TOKEN=placeholder",
+        "Authorization: Bearer placeholder:NOTION_TOKEN",
+        "Authorization: Bearer $NOTION_TOKEN",
+        "https://a.test:8443/mcp?token=placeholder&for=me@a.test",
+        "PRIVATE_KEY=./key.pem",
+        "USE_TOKEN=true",
+        "MAX_TOKENS=4096",
+        "ssh://git@git.test/shop",
+        "Keep this secret: we are hiring.",
+    ],
+)
+def test_what_is_no_secret_stays(text):
+    for written in (text, repr([text]), json.dumps({"command": f"run {shlex.quote(text)}"})):
+        assert without_secrets(written) == written
