@@ -215,3 +215,22 @@ def test_a_message_for_no_issue_is_refused(stage, rig):
     rig.thread = ""
     assert stage.say("a report") == []
     assert "has to answer one" in stage.stored_text()
+
+
+def test_a_repository_is_caught_up_on_once_it_can_be_read_again(stage, rig, clock):
+    def unreadable(method, path):
+        raise Refusal(404, "Not Found")
+
+    def a_round_later():
+        before = stage.install.query(bookmark := "SELECT value FROM channel_state WHERE key = 'read'")
+        until(lambda: stage.install.query(bookmark) != before or clock.advance(minutes=5))
+
+    rig.fake.interfere = unreadable
+    rig.fake.comment(1, PERSON, "missed")
+    for _ in range(3):
+        a_round_later()
+    rig.fake.interfere = lambda method, path: None
+    for _ in range(2):
+        a_round_later()
+    assert stage.received() == ["missed"]
+    assert stage.install.query("SELECT key FROM channel_state ORDER BY key") == [("began",), ("read",)]

@@ -100,10 +100,7 @@ class GitHub(PlatformChannel):
                 began = self.setup.clock.now()
                 async with self._in_order:
                     for name in self._repositories:
-                        try:
-                            await self._catch_up(name, bookmark)
-                        except UndeliverableError as error:  # The others must still work.
-                            log.warning("Channel %s cannot read %s: %s", self.name, name, error)
+                        await self._poll(name, bookmark)
                 bookmark.move(began)
                 await self.setup.clock.sleep(POLL_SECONDS, self._missed)
 
@@ -146,12 +143,22 @@ class GitHub(PlatformChannel):
                     self._missed.set()
                     raise
 
-    async def _catch_up(self, name: str, bookmark: Bookmark) -> None:
-        since = f"{bookmark.get():%Y-%m-%dT%H:%M:%SZ}"
+    async def _poll(self, name: str, bookmark: Bookmark) -> None:
+        """One that cannot be read keeps its place, while the bookmark moves on for the others."""
+        state, key = self.setup.state, f"behind {name}"
+        since = state.get(key) or f"{bookmark.get():%Y-%m-%dT%H:%M:%SZ}"
+        try:
+            await self._catch_up(name, since, bookmark.began)
+            state.set(key, None)
+        except UndeliverableError as error:
+            state.set(key, since)
+            log.warning("Channel %s cannot read %s: %s", self.name, name, error)
+
+    async def _catch_up(self, name: str, since: str, began: datetime) -> None:
         found = [each for kind in LISTS for each in await self._list(f"repos/{name}/{kind}", since=since)]
         private = bool(found) and (await self._call("GET", f"repos/{name}"))["private"]
         for comment in sorted(found, key=lambda each: each["created_at"]):
-            if datetime.fromisoformat(comment["created_at"]) >= bookmark.began.replace(microsecond=0):
+            if datetime.fromisoformat(comment["created_at"]) >= began.replace(microsecond=0):
                 await self._receive(name, private, comment, edited=comment["updated_at"] != comment["created_at"])
 
     async def _receive(self, name: str, private: bool, comment: Json, *, edited: bool = False) -> None:
