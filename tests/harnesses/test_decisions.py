@@ -41,6 +41,19 @@ def test_usage_is_read_however_the_answer_is_cut_up(api, size, streamed):
     assert tally.usage == Usage(40, 7, 30)
 
 
+@pytest.mark.parametrize("api", ["anthropic", "openai-responses"])
+@pytest.mark.parametrize("said", [vendor.Say("word " * 800), vendor.Call("bash", {"command": "word " * 800})])
+def test_an_answer_that_is_cut_off_before_its_count_is_booked_by_its_length(api, said):
+    speaker, request = vendor.APIS[api], vendor.Request(api, "", {}, b'{"model": "m"}')
+    reply = vendor.Reply.of(said, request)
+    frames = [speaker.frame(event) for event in speaker.events(reply, request)]
+    counted = max(at for at, frame in enumerate(frames) if b'"output_tokens"' in frame)
+    for seen in (b"".join(frames[:counted]), json.dumps(speaker.whole(reply, request)).encode()[:-1]):
+        tally = wire.Tally(999)
+        tally.feed(seen)
+        assert 1000 <= tally.usage.output_tokens < 1250
+
+
 @pytest.mark.parametrize("extra", [None, Extra(), Extra(options=("yes", "no")), Extra(fault="rejected")])
 def test_a_restarted_runner_finds_the_ending_that_it_saved(tmp_path, extra):
     ledger = Ledger("conversation", settled=[4], ending=extra and Ending(OutKind.END, "", 4, extra))

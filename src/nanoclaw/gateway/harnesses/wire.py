@@ -23,6 +23,8 @@ REMOTE_WORK = ("mcp_servers", "container", "background", "prompt")
 NESTED = ("messages", "input", "system", "content", "output", "source")
 OPAQUE = ("text", "input_text", "output_text", "tool_use")
 PICTURES = ("data", "url", "image_url", "file_url")
+WRITING = ("text", "thinking", "partial_json")  # In Anthropic's deltas. OpenAI's are plain text.
+OPENINGS = ("message_start", "response.created", "response.in_progress")
 OUT_OF_CREDIT = (
     r"usage_limit_reached|usage_not_included|insufficient_quota|billing|credit balance|usage limits|spend_limit"
 )
@@ -71,6 +73,8 @@ class Tally:
     def __init__(self, estimate: int) -> None:
         self._counts: dict[str, Any] = {"input_tokens": estimate}  # OpenAI tells only at the end, which may not come.
         self._unread = bytearray()
+        self._written = 0  # The length of the text, thinking and tool calls so far.
+        self._counted = False  # The vendor has given its last count.
 
     def feed(self, chunk: bytes) -> None:
         self._unread += chunk
@@ -80,11 +84,20 @@ class Tally:
                 self._read(line)
 
     def _read(self, text: bytearray) -> None:
-        if b'"usage"' in text:
-            with suppress(ValueError, LookupError, TypeError, AttributeError):
-                event = msgspec.json.decode(text.removeprefix(b"data:"))
-                usage = (event.get("message") or event.get("response") or event)["usage"]
-                self._counts |= {name: value for name, value in usage.items() if value is not None}
+        if not text.startswith((b"data:", b"{")):
+            return
+        try:
+            event = msgspec.json.decode(text.removeprefix(b"data:"))
+        except ValueError:  # It was cut off.
+            self._written += len(text)
+            return
+        with suppress(LookupError, TypeError, AttributeError):
+            delta = event.get("delta") or ""
+            self._written += len(delta) if isinstance(delta, str) else sum(len(delta.get(each, "")) for each in WRITING)
+        with suppress(LookupError, TypeError, AttributeError):
+            usage = (event.get("message") or event.get("response") or event)["usage"]
+            self._counts |= {name: value for name, value in usage.items() if value is not None}
+            self._counted = event.get("type") not in OPENINGS
 
     @property
     def usage(self) -> Usage:
@@ -92,11 +105,13 @@ class Tally:
             return value if isinstance(among, dict) and isinstance(value := among.get(name), int) else 0
 
         self._read(self._unread)
+        self._unread.clear()
+        output = max(count("output_tokens"), 0 if self._counted else self._written // BYTES_PER_TOKEN)
         # Anthropic counts the cache beside the input, and OpenAI within it.
         read, written = count("cache_read_input_tokens"), count("cache_creation_input_tokens")
         details = self._counts.get("input_tokens_details")
         cached = read + count("cached_tokens", details), written + count("cache_write_tokens", details)
-        return Usage(count("input_tokens") + read + written, count("output_tokens"), *cached)
+        return Usage(count("input_tokens") + read + written, output, *cached)
 
 
 def fault_of(status: int, headers: Mapping[str, str], text: str, access: Access, zone: ZoneInfo) -> ModelError | None:
