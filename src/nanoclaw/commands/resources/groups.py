@@ -2,7 +2,8 @@
 
 from typing import Annotated, Literal
 
-from nanoclaw.agents.lifecycle import create_agent, delete_agent
+from nanoclaw.agents.lifecycle import create_agent
+from nanoclaw.agents.removal import delete_agent
 from nanoclaw.agents.template import load_template, shipped_names, split_role
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import Access, Group, command
@@ -108,8 +109,9 @@ def restart(
 
 @command("groups delete")
 def delete(call: Call, group: str) -> str:
-    """Remove an agent. Its folder is kept under data/deleted."""
-    return f"Deleted {group}. Its folder is now {delete_agent(call.db, call.home, call.agent(group), call.now)}."
+    """Remove an agent, with its tasks, rules and secrets. Its folder, and people's notes for it, are set aside."""
+    kept = delete_agent(call.db, call.home, call.agent(group), call.now)
+    return "\n".join([f"Deleted {group}, with its tasks, rules and secrets.", *(f"Kept: {path}" for path in kept)])
 
 
 @command("groups config update", Access.HELD)
