@@ -215,6 +215,26 @@ def test_a_tasks_breaker_reaches_the_admins_and_so_does_its_recovery(site):
     site.post_with("Recovered")
 
 
+def test_the_alert_for_a_private_task_and_its_recovery_do_not_name_it(site):
+    site.start().ncl("tasks", "create", "--name", "divorce", "--prompt", "p", "--recurrence", "@yearly")
+    site.db.run("UPDATE chats SET user_id = NULL")  # So the admin chat gets the warnings.
+    site.db.run("UPDATE tasks SET private = 1, status = 'paused', problem = 'Its creator has been removed.'")
+    site.post_with("Its creator has been removed.", "room")
+    site.db.run("UPDATE tasks SET status = 'cancelled'")
+    site.post_with("Recovered: `host/task/", "room")
+    assert "divorce" not in str(site.platform.texts)
+
+
+def test_with_no_agent_an_alert_is_still_paged_and_kept_for_the_terminal(site, outside, caplog):
+    need(find_spec("apprise"), "the paging extra is not installed")
+    site.ncl("alerts", "pagers", "add", "phone", stdin=f"json://{outside.host}/made-up-topic")
+    site.ncl("groups", "delete", "assistant")
+    site.alert("It is down.", severity="critical")
+    site.start(met=False).soon(lambda: outside.seen or "could not be posted" in caplog.text)
+    assert "could not be posted" not in caplog.text
+    assert "It is down." in site.notices("terminal")[0]
+
+
 def test_role_grants_and_secret_changes_reach_the_admins_without_the_secret(site):
     site.start().ncl("roles", "grant", "Member", "admin")
     site.ncl("secrets", "set", "TOKEN", "--host", "api.example.test", stdin="made-up-value")

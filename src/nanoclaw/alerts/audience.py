@@ -1,6 +1,6 @@
 """Which chats get what. A script's `http` chat gets nothing unless the operator made it the admin chat."""
 
-from nanoclaw.channels.local import LOCAL_CHANNELS, TERMINAL
+from nanoclaw.channels.local import FIRST_AGENT, LOCAL_CHANNELS, TERMINAL
 from nanoclaw.store import agents, alerts, chats
 from nanoclaw.store.alerts import Alert, Severity
 from nanoclaw.store.chats import Chat
@@ -19,7 +19,8 @@ def for_reports(db: Database) -> Chat | None:
 
 def terminal(db: Database) -> Chat:
     used = (chat for chat in chats.of_admins(db) if chat.channel == TERMINAL)
-    return next(used, None) or chats.ensure(db, TERMINAL, agents.first(db).name, direct=True)
+    name = next((agent.name for agent in agents.every(db)), FIRST_AGENT)  # All of them may have been deleted.
+    return next(used, None) or chats.ensure(db, TERMINAL, name, direct=True)
 
 
 def for_alert(db: Database, alert: Alert) -> list[Chat]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
+from hashlib import sha256
 
 from nanoclaw.alerts.intake import Draft
 from nanoclaw.store import channel_health
@@ -21,11 +22,15 @@ Watcher = Callable[[Database, datetime], Iterator[Draft]]
 
 
 def _breakers(db: Database, now: datetime) -> Iterator[Draft]:
-    query = """SELECT series_id, problem, coalesce(user_id, (SELECT min(id) FROM users WHERE role = 'owner')), failures
+    query = """SELECT series_id, private, created_at, problem, failures,
+                      coalesce(user_id, (SELECT min(id) FROM users WHERE role = 'owner'))
                FROM tasks WHERE status = 'paused' AND problem != ''"""
-    for series_id, problem, owner, failures in db.run(query).fetchall():
-        text = f"The task is paused. {problem} See `ncl tasks get {series_id}`."
-        yield Draft(f"host/task/{series_id}", Severity.WARNING, text, told=owner if failures else None)
+    for series_id, private, created_at, problem, failures, owner in db.run(query).fetchall():
+        name, text = series_id, f"The task is paused. {problem} See `ncl tasks get {series_id}`."
+        if private:  # Its id is made from its name, and not only admins read the admin chat.
+            name = "private-" + sha256(f"{series_id} {created_at}".encode()).hexdigest()[:6]
+            text = f"A private task is paused. {problem} See `ncl tasks list` on the host."
+        yield Draft(f"host/task/{name}", Severity.WARNING, text, told=owner if failures else None)
 
 
 def _failing_threads(db: Database, now: datetime) -> Iterator[Draft]:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:  # Every `ncl` command needs the names below, and asyncio woul
 
 HTTP = "http"
 TERMINAL = "terminal"
+FIRST_AGENT = "assistant"  # What set-up names it, and so its chat in the terminal.
 LOCAL_CHANNELS = (HTTP, TERMINAL)
 OWNER_HANDLE = "owner"
 

@@ -5,6 +5,7 @@ import os
 from contextlib import aclosing
 
 from nanoclaw.agents.lifecycle import create_agent
+from nanoclaw.channels.local import FIRST_AGENT
 from nanoclaw.cli.client import Client, Exchange
 from nanoclaw.cli.discovery import CLAUDE_TOKEN, Offer, find_models, local_zone, ollama_url, other_models
 from nanoclaw.commands.call import Call
@@ -21,7 +22,6 @@ from nanoclaw.sandbox.probe import probe
 from nanoclaw.settings import parse_zone
 from nanoclaw.store import agents, budgets
 
-FIRST_AGENT = "assistant"
 CHECK_CHAT = "set-up check"
 FIRST_MESSAGE = "Say hello in a few words."
 
