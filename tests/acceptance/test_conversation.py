@@ -121,7 +121,8 @@ def test_help_and_status_cost_no_model_call(api, vendor):
 def test_clear_with_a_misspelt_agent_clears_nobody(api, vendor):
     vendor.default = "fine"
     api.ask("the word is walnut")
-    assert api.ask("/clear@asistant") == "No agent here is called asistant."
+    for name in ("asistant", "helpbot"):
+        assert api.ask(f"/clear@{name}") == f"No agent here is called {name}."
     api.ask("which word?")
     assert "walnut" in vendor.requests[-1].text
     assert "Cleared" in api.ask("/clear@assistant")

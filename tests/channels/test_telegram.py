@@ -199,7 +199,7 @@ def test_what_telegram_says_of_a_message_reaches_the_router(rig, seen):
     fake.push(message={"message_id": "unreadable"})
     fake.write(GROUP, PERSON, "chatter for @claw_bottle", reply_to_message=topic)
     fake.write(GROUP, PERSON, "/clear@other_bot")
-    fake.write(GROUP, PERSON, "/clear@claw_bot")
+    fake.write(GROUP, PERSON, "/clear@Claw_Bot")
     fake.write(GROUP, PERSON, new_chat_title="Renamed")
     fake.write(GROUP, PERSON, "as the group", sender_chat=fake.chat(GROUP))
     fake.write(PERSON, PERSON, "/approve 1", forward_origin={"type": "hidden_user", "date": 1, "sender_user_name": "X"})
@@ -209,7 +209,7 @@ def test_what_telegram_says_of_a_message_reaches_the_router(rig, seen):
     until(lambda: len(seen) == 7)
     chatter, command, anonymous, forwarded, start, voice, photo = seen
     assert (chatter.mentioned, chatter.reply_to, chatter.direct, chatter.chat_name) == (False, None, False, "Room")
-    assert (command.text, command.mentioned) == ("/clear@claw_bot", True)
+    assert (command.text, command.mentioned) == ("/clear", True)
     assert (anonymous.sender, anonymous.standing) == (str(GROUP), "limited")
     assert (forwarded.text, start.text) == ("[forwarded]\n/approve 1", "ABCD")
     files = [(file.name, file.size, file.voice) for file in (*voice.attachments, *photo.attachments)]

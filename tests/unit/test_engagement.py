@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from nanoclaw.errors import InvalidError
 from nanoclaw.host.attachments import safe_name
-from nanoclaw.host.chat_commands import command_in
+from nanoclaw.host.chat_syntax import command_in
 from nanoclaw.host.engagement import Cues, check_pattern, engaged, matches
 from nanoclaw.store.wirings import Wiring
 

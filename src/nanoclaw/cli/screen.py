@@ -17,7 +17,7 @@ from rich.text import Text
 from nanoclaw.cli.client import Client, Event
 from nanoclaw.errors import UserError
 from nanoclaw.host.cancelling import cancel
-from nanoclaw.host.chat_commands import ChatCommand
+from nanoclaw.host.chat_syntax import ChatCommand
 from nanoclaw.text import inert
 
 QUIT = ("/quit", "/exit")

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from nanoclaw.channels.protocol import Incoming, Standing
 from nanoclaw.host import engagement, people
-from nanoclaw.host.chat_commands import ChatCommand, command_in, parse_command
+from nanoclaw.host.chat_syntax import ChatCommand, command_in, parse_command
 from nanoclaw.host.engagement import Cues
 from nanoclaw.host.wiring import unwire, wire
 from nanoclaw.store import admissions, agents, chats, messages, routing, sessions, threads, wirings

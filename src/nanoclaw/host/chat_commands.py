@@ -1,14 +1,12 @@
 """/stop and its kin. The host answers them itself, so they work when the model or the sandbox does not."""
 
 import asyncio
-import re
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
-from enum import StrEnum
 
 from nanoclaw.clock import Clock
 from nanoclaw.host.batching import by_asker
 from nanoclaw.host.caller import Caller
+from nanoclaw.host.chat_syntax import Answer, ChatCommand, parse_answer, parse_command, parse_order
 from nanoclaw.host.people import WORDS_KEPT
 from nanoclaw.settings import SettingsFile
 from nanoclaw.store import (
@@ -41,63 +39,6 @@ HELP = """\
 - `/wire [agent]` and `/unwire [agent]` connect this chat to an agent, or disconnect it
 - `/help` shows this list"""
 UNWIRED = "No agent is wired to this chat. An admin can connect one with `/wire`."
-
-
-class ChatCommand(StrEnum):
-    STOP = "stop"
-    CLEAR = "clear"
-    COMPACT = "compact"
-    STATUS = "status"
-    HELP = "help"
-
-
-def parse_command(text: str) -> ChatCommand | None:
-    """Only a command that stands alone is one: "/clear the table, please" must not cost anyone their history."""
-    match = re.fullmatch(rf"/({'|'.join(ChatCommand)})(@\S+|[.!]+)?", text.strip().lower())
-    return ChatCommand(match[1]) if match else None
-
-
-@dataclass(frozen=True)
-class Answer:
-    """An admin's words, as the `ncl` command that they stand for."""
-
-    command: str
-    arguments: dict[str, object]
-
-    @property
-    def rewires(self) -> bool:
-        return self.command.startswith("wirings")
-
-
-def parse_answer(text: str) -> Answer | None:
-    match = re.fullmatch(r"/(approve|deny)(?:@\S+)?(?:\s+#?(\d{1,15})\b[.:,]?)?(?:\s+(.*))?", text.strip(), re.I | re.S)
-    if not match:
-        return None
-    verb, rest = match[1].lower(), match[3] or ""
-    arguments: dict[str, object] = {"id": match[2], "reason": rest} if match[2] else {}
-    # "/approve 3 always check the backup first" is a reason, not a standing grant.
-    if arguments and verb == "approve" and (scoped := re.fullmatch(r"(once|task|always)(?::(.*))?", rest, re.I | re.S)):
-        arguments |= {"scope": scoped[1].lower(), "reason": (scoped[2] or "").strip()}
-    return Answer(f"approvals {verb}", arguments)
-
-
-def parse_order(text: str, chat: str = "") -> Answer | None:
-    """An admin's command that decides who may talk to an agent."""
-    if match := re.fullmatch(r"/(allow|ignore)(?:@\S+)?\s+#?(\d{1,15})(?:\s+@?([\w-]+))?", text.strip().lower()):
-        if match[1] == "ignore":
-            return Answer("members ignore", {"user": match[2]})
-        return Answer("members add", {"user": match[2]} | ({"group": match[3]} if match[3] else {}))
-    if match := re.fullmatch(r"/(wire|unwire)(?:@\S+)?(?:\s+@?([\w-]+))?", text.strip().lower()):
-        verb = "create" if match[1] == "wire" else "delete"
-        return Answer(f"wirings {verb}", {"chat": chat} | ({"group": match[2]} if match[2] else {}))
-    return None
-
-
-def command_in(text: str, *, addressed: bool) -> str | None:
-    """The command that a message is. A mention of the bot may come first, since Slack keeps a leading / to itself."""
-    text = re.sub(r"\A@\S+\s+", "", text.strip()) if addressed else text.strip()
-    return text if text.startswith("/") and (parse_answer(text) or parse_order(text) or parse_command(text)) else None
-
 
 # Runs an `ncl` command for a person, and returns what to tell them.
 CommandRunner = Callable[[str, Mapping[str, object], Caller], Awaitable[str]]
@@ -147,9 +88,9 @@ class ChatCommands:
             self._answer(message, self._perform(command, message, sender, targets))
 
     def _unknown_name(self, message: Message, targets: list[Session]) -> str:
-        """A misspelt /clear@NAME must not clear every agent. Telegram adds the bot's name, which ends in "bot"."""
+        """A misspelt /clear@NAME must not clear every agent. A channel has taken off the bot's own name."""
         name = message.text.partition("@")[2].lower().rstrip(".!")
-        known = name.endswith("bot") or any(agents.get(self._db, each.agent_id).name == name for each in targets)
+        known = any(agents.get(self._db, each.agent_id).name == name for each in targets)
         return "" if known else name
 
     def _decide(self, answer: Answer, message: Message, sender: User) -> None:

@@ -162,6 +162,7 @@ class Telegram(PlatformChannel):
         for_another_bot = re.match(r"(?i)/\w+@\w*bot\b", text) and not named
         if for_another_bot or not (text or attachments) or not (sender := message.sender_chat or message.from_user):
             return None
+        text = re.sub(rf"(?i)\A(/\w+){self._handle}(?![\w-])", r"\1", text)  # The host would take it for an agent's.
         # In a topic, a message that answers nothing comes as a reply to the topic's creation.
         cause = None if (cause := message.reply_to_message) and cause.forum_topic_created else cause
         addressed = [cause and cause.from_user, *(each.user for each in _marked(message))]
