@@ -147,6 +147,16 @@ def test_the_answer_is_threaded_marked_as_automatic_and_goes_to_the_proven_sende
     assert "pong" in mail.get_body("html").get_content()
 
 
+def test_only_the_subjects_of_the_threads_last_in_use_are_kept(stage, rig, vendor, monkeypatch):
+    monkeypatch.setattr("nanoclaw.channels.platforms.email.MAX_SUBJECTS", 2)
+    vendor.default = "pong"
+    for count, subject in enumerate(("one", "two", "one", "three"), 1):
+        rig.write("ping", Subject=subject, References=f"<{subject}@x.test>")
+        stage.until(lambda count=count: len(rig.mails) == count)
+    kept = stage.install.query("SELECT value FROM channel_state WHERE key LIKE 'subject %' ORDER BY value")
+    assert kept == [("Re: one",), ("Re: three",)]
+
+
 def test_a_mail_that_begins_with_an_empty_line_has_a_subject(stage, rig):
     stage.say("```\n\nThe report\n```")
     assert rig.mails[0][1]["Subject"] == "The report"

@@ -21,6 +21,7 @@ from nanoclaw.channels.rates import Rate
 from nanoclaw.protocol.mailbox import MAX_FILE_BYTES
 
 POLL_SECONDS = 5
+MAX_SUBJECTS = 1000
 # Python would refold a long message id into encoded words, which other programs do not match.
 WIRE = policy.SMTP.clone(cte_type="7bit", refold_source="none")
 
@@ -96,7 +97,8 @@ class Email(PlatformChannel):
             raise UndeliverableError("that is not an e-mail address.")
         # The same on every attempt, so that a mail program can drop a repeat.
         own_id = f"<{message.key}@{self._address.partition('@')[2]}>"
-        subject = self.setup.state.get(f"subject {message.chat} {message.thread}")
+        if subject := self.setup.state.get(key := f"subject {message.chat} {message.thread}"):
+            self._keep_subject(key, subject)
         source = await asyncio.to_thread(self._compose, message, own_id, subject)
         async with smtp(self._smtp, *self._login) as server:
             await server.sendmail(self._address, [message.chat], source)
@@ -137,6 +139,15 @@ class Email(PlatformChannel):
         self.setup.state.set(self._key, json.dumps(astuple(cursor)))
         return cursor
 
+    def _keep_subject(self, key: str, subject: str) -> None:
+        """For the threads that were last in use. An answer in an older one takes its first line as its subject."""
+        state = self.setup.state
+        keys = [*(each for each in json.loads(state.get("subjects") or "[]") if each != key), key]
+        for old in keys[:-MAX_SUBJECTS]:
+            state.set(old, None)
+        state.set("subjects", json.dumps(keys[-MAX_SUBJECTS:]))
+        state.set(key, subject)
+
     async def _take(self, inbox: Inbox, mailbox: Any, uid: int, head: dict[bytes, Any]) -> None:
         """The body is fetched only if a proven person wrote it."""
         source, size = head[b"BODY[HEADER]<0>"], head[b"RFC822.SIZE"]
@@ -152,7 +163,7 @@ class Email(PlatformChannel):
                 incoming = replace(incoming, attachments=(replace(Attachment.of("mail.eml", b""), size=size),))
             if expected and (subject := reading.subject_of(mail)):
                 subject = "Re: " + re.sub(r"(?i)\A(re: *)+", "", subject)
-                self.setup.state.set(f"subject {incoming.chat} {incoming.thread}", subject)
+                self._keep_subject(f"subject {incoming.chat} {incoming.thread}", subject)
         await inbox.receive(incoming)
 
 
