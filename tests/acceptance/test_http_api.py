@@ -65,7 +65,7 @@ def test_exit_codes_and_json_errors(install):
     for words, status, code in (("groups get nobody", 1, "not_found"), ("groups", 2, "usage"), ("grups", 2, "usage")):
         done = install.run(*words.split(), "--json")
         assert (done.returncode, json.loads(done.stdout)["error"]["code"]) == (status, code)
-    assert "ncl groups create" in install.run("--help").stdout
+    assert "ncl groups create" in install.run("help").stdout
 
 
 def test_a_running_host_sees_changes_at_once(install, api, vendor):

@@ -3,7 +3,7 @@
 import argparse
 import difflib
 import inspect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import Enum
 from typing import Any, Literal, NoReturn, get_args, get_origin
 
@@ -30,10 +30,12 @@ class _Parser(argparse.ArgumentParser):
 
 def choose(words: Sequence[str], *, sandboxed: bool, more: Sequence[Command] = ()) -> tuple[Command, list[str]]:
     """The command that the words begin with, and the words after it. `more` are commands of the front's own."""
-    if words and words[0] == "help":
+    if asks_for_all := bool(words and words[0] == "help"):
         words = [*words[1:], "--help"]
     if not words or words[0] in ("-h", "--help"):
-        raise HelpWanted(_overview([*more, *registry.every_command()], sandboxed))
+        if asks_for_all or sandboxed:  # Only the commands themselves say which a sandbox may run.
+            raise HelpWanted(_overview([*more, *registry.every_command()], sandboxed))
+        raise HelpWanted(_contents(more))
     resource = words[0]
     candidates = [command for command in more if command.name == resource] or registry.commands_of(resource)
     if not candidates:
@@ -92,8 +94,19 @@ def _choices(kind: Any) -> list[str]:
     return [member.value for member in kind] if inspect.isclass(kind) and issubclass(kind, Enum) else []
 
 
+def _contents(more: Sequence[Command]) -> str:
+    rows = {each.name: each.help for each in more} | {
+        name: registry.summary(name) for name in registry.resource_names()
+    }
+    return _listing(rows, "Add --help to any of these for more. `ncl help` lists every command.")
+
+
 def _overview(commands: Sequence[Command], sandboxed: bool) -> str:
-    shown = [command for command in commands if not (sandboxed and command.access is Access.OPERATOR)]
-    width = max((len(command.name) for command in shown), default=0)
-    lines = [f"  ncl {command.name:{width}}  {command.help.partition(chr(10))[0]}" for command in shown]
-    return "\n".join([*lines, "", "Add --help to a command for its arguments, or --json for JSON."]) + "\n"
+    rows = {each.name: each.help for each in commands if not (sandboxed and each.access is Access.OPERATOR)}
+    return _listing(rows, "Add --help to a command for its arguments, or --json for JSON.")
+
+
+def _listing(rows: Mapping[str, str], advice: str) -> str:
+    width = max(map(len, rows), default=0)
+    lines = [f"  ncl {name:{width}}  {text.partition(chr(10))[0]}" for name, text in rows.items()]
+    return "\n".join([*lines, "", advice]) + "\n"

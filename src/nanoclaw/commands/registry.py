@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+from pathlib import Path
 
 from nanoclaw.commands import resources
 from nanoclaw.commands.declare import Command
@@ -9,6 +10,12 @@ from nanoclaw.commands.declare import Command
 
 def resource_names() -> list[str]:
     return [module.name.replace("_", "-") for module in pkgutil.iter_modules(resources.__path__)]
+
+
+def summary(resource: str) -> str:
+    """The first line of its docstring, read as text: importing every resource would treble the time of `ncl --help`."""
+    with Path(resources.__path__[0], f"{resource.replace('-', '_')}.py").open(encoding="utf-8") as source:
+        return source.readline().strip('"\n')
 
 
 def commands_of(resource: str) -> list[Command]:
