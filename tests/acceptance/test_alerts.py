@@ -103,7 +103,7 @@ def test_bad_input_is_named_and_nothing_is_stored(site):
         (("send", "--source", "a", "--cooldown", "soon"), "", "not a duration"),
         (("heartbeat", "set"), "example.test/ping", "https://"),
         (("repos", "add", str(site.install.home.root)), "", "not the top folder of a git repository"),
-        (("repos", "add", "~nobody-of-that-name/code"), "", "leads nowhere"),
+        (("repos", "add", "~nobody-of-that-name/code"), "", "not the top folder of a git repository"),
         (("repos", "remove", "a\0b"), "", "NUL"),
         (("rules", "remove", "7"), "", "no rule 7"),
     ):
