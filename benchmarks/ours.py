@@ -52,10 +52,11 @@ class Conversation:
 
 
 @asynccontextmanager
-async def running(scratch, model, wire="openai-chat"):
+async def running(scratch, model, wire="openai-chat", **settings):
     install = Install(scratch / f"nanoclaw-{uuid.uuid4().hex[:8]}", model)
     if (done := install.init(wire)).returncode:
         raise RuntimeError(f"ncl init failed: {done.stdout}{done.stderr}")
+    install.configure(**settings)
     install.ncl("budgets", "set", "--daily-usd", "1M")  # Scripted turns are priced too. Each is still checked.
     try:
         api = install.serve()

@@ -1,5 +1,6 @@
 """What an ordinary conversation costs."""
 
+import asyncio
 import json
 import statistics
 from itertools import pairwise
@@ -31,12 +32,21 @@ async def run(scratch):
 
             firsts = await interleaved("New conversations", NEW, ask_anew, [host, peer])
             yield Row(f"first message of a conversation, median of {NEW}", MS, *map(median_reply, firsts), max_ratio=3)
+            async with ours.running(scratch, model, sandbox__idle_minutes=0.001) as cold_host:
+                await ask_anew(cold_host)
+                firsts = await interleaved("New conversations, cold", NEW, _ask_after_a_pause, [cold_host, peer])
+            yield Row("... with no sandbox started ahead", MS, *map(median_reply, firsts), max_ratio=3)
 
             mine, theirs = await crowd("NanoClaw", host, CROWD), await crowd("nanobot", peer, CROWD)
             yield Row(f"{CROWD} conversations at once", "{} answered", mine.answered, theirs.answered, at_least=CROWD)
             yield Row("... time until the last answer", "{:.1f} s", mine.seconds)
 
             yield Row("idle, share of a core", "{:.2f}%", *await idle_percent(IDLE_SECONDS, [host, peer]), at_most=0.2)
+
+
+async def _ask_after_a_pause(assistant):
+    await asyncio.sleep(0.3)  # The last sandbox has ended.
+    return await ask_anew(assistant)
 
 
 def _later(*talks):
@@ -48,7 +58,7 @@ def _later(*talks):
     def ended(turns):
         return statistics.median(turn.end_ms for turn in turns)
 
-    yield Row(f"later message, median of {LATER}", MS, median_reply(mine), median_reply(theirs), max_ratio=0.33)
+    yield Row(f"later message, median of {LATER}", MS, median_reply(mine), median_reply(theirs), max_ratio=0.25)
     yield Row("... 95th percentile", MS, slow(mine), slow(theirs))
     yield Row("... median until the turn has ended", MS, ended(mine), ended(theirs))
     yield Row("... median, ours on the Anthropic wire", MS, median_reply(anthropic), median_reply(theirs))

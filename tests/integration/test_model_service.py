@@ -421,3 +421,26 @@ def test_importing_the_service_loads_no_sdk():
     script = "import sys, nanoclaw.gateway.models.service; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"pydantic_ai", "genai_prices", "cryptography", "httpx2"} & set(loaded)
+
+
+@each_api
+async def test_a_key_does_not_follow_a_redirect(rig, vendor, model):
+    with Vendor() as elsewhere:
+        vendor.default = lambda request: Error(307, headers={"Location": elsewhere.url + request.path})
+        await rig.fail(model)
+    assert vendor.requests
+    assert not elsewhere.requests
+
+
+@each_api
+async def test_the_hosts_proxy_carries_calls_to_all_but_this_machine(rig, vendor, monkeypatch, model):
+    with Vendor() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url)
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        await rig.ask(model)
+        assert (len(vendor.requests), len(proxy.requests)) == (1, 0)
+        other = f"http://127.0.0.2:{vendor.port}/v1"  # Not among the names that stand for this machine.
+        rig.settings.update({"vendors.anthropic.base_url": other, "vendors.openai.base_url": other})
+        await rig.ask(model)
+        assert (len(vendor.requests), len(proxy.requests)) == (1, 1)

@@ -1,4 +1,4 @@
-"""Builds a pydantic-ai model for an endpoint, on one shared pool of connections."""
+"""Builds a pydantic-ai model for an endpoint, on one pool of connections for each SDK."""
 
 import inspect
 import os
@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import httpx2
@@ -29,11 +30,7 @@ class Connections:
 
     def __init__(self) -> None:
         self._models: dict[str, tuple[Endpoint, Model]] = {}
-        self._http = httpx2.AsyncClient(
-            timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),  # The turn's deadline ends a silent call.
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=60),
-            mounts={"all://localhost": None, "all://127.0.0.1": None, "all://[::1]": None},  # Never through a proxy.
-        )
+        self._pools: dict[str, httpx2.AsyncClient] = {}
 
     def ready(self, endpoint: Endpoint) -> Model | None:
         built_for, model = self._models.get(endpoint.model, (None, None))
@@ -48,7 +45,19 @@ class Connections:
         return model
 
     async def close(self) -> None:
-        await self._http.aclose()
+        for pool in self._pools.values():
+            await pool.aclose()
+
+    def _pool(self, sdk: str) -> httpx2.AsyncClient:
+        """Each SDK offers a client on aiohttp, which takes a millisecond less for a call than httpx's own."""
+        if sdk not in self._pools:
+            self._pools[sdk] = import_module(sdk).DefaultAioHttpClient(
+                timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),  # The turn's deadline ends a silent call.
+                limits=httpx2.Limits(max_connections=0, keepalive_expiry=60),  # For aiohttp, 0 is no limit.
+                mounts={"all://localhost": None, "all://127.0.0.1": None, "all://[::1]": None},  # Never by a proxy.
+                follow_redirects=False,  # The key would go along.
+            )
+        return self._pools[sdk]
 
     def _provider(self, endpoint: Endpoint, name: str) -> Provider[Any]:
         make: Callable[..., Provider[Any]]
@@ -66,8 +75,8 @@ class Connections:
         if endpoint.base_url:
             url = next((option for option in ("azure_endpoint", "api_base") if option in accepted), "base_url")
             options[url] = endpoint.base_url
-        if "openai_client" in accepted or "anthropic_client" in accepted:
-            options["http_client"] = self._http
+        if sdk := next((each for each in ("openai", "anthropic") if f"{each}_client" in accepted), None):
+            options["http_client"] = self._pool(sdk)
         with _hidden_variables(endpoint.vendor):
             provider = make(**options)
         _tune(provider.client)
