@@ -38,6 +38,7 @@ def the_tasks_start_paused_and_a_direct_chat_leaves_them_so(stage):
 def the_welcome_starts_the_tasks_and_asks_for_times(stage):
     def welcome(prompt):
         prompt.newest.mentions("connected to this group")
+        prompt.newest.mentions("replies to you")
         assert "pending" not in (yield prompt.newest.command("tasks list"))
         yield prompt.newest.command("tasks resume")
         return "Hello. When do you want summaries, and which Notion page has your plans?"

@@ -41,6 +41,7 @@ class WritableNotion(Notion):
 def hire(api):
     made = api.command("groups create", template="company")
     assert [*made["cast"], made["name"]] == MEMBERS and "DRIVE_TOKEN" in str(made["next_steps"])
+    assert all(re.search("For the (strategist|contract reviewer)", each) for each in made["next_steps"] if "#" in each)
 
 
 def connect(api, group, name, service, writes):
@@ -125,12 +126,30 @@ def test_a_policy_goes_to_notion_as_proposed_once_an_admin_allows_the_write(api,
         vendor.script(bash(f"echo 'Take the train.' > /tmp/t; {publish}"), relay)
         message = api.post("Draft a travel policy", group="strategist")
         (approval,) = until(lambda: api.command("approvals list"))
-        assert notion.writes == []
+        assert notion.writes == [] and "PROPOSED — Travel" in approval["card"]
         api.command("approvals approve", id=approval["id"])
         api.outcome(message)
         page = json.loads(notion.seen[-1].body)
     assert page["properties"]["title"]["title"][0]["text"]["content"] == "PROPOSED — Travel"
     assert (page["parent"], page["markdown"]) == ({"page_id": PAGE}, "Take the train.\n")
+
+
+def test_the_goals_scan_finds_a_path_in_a_sentence_and_says_what_it_lacks(install, api, vendor):
+    hire(api)
+    vendor.default = "SILENT"
+
+    def scan(note=None):
+        if note:
+            api.command("memory save", name="reference_goals", text=note, group="strategist")
+        before = len(api.command("tasks get", id="goals-scan")["diary"])
+        api.command("tasks run", id="goals-scan")
+        return until(lambda: api.command("tasks get", id="goals-scan")["diary"][before:])[0]
+
+    assert "reference_goals needs a Notion database's link" in scan()
+    assert scan("They are in /workspace/agent/goals.md.").endswith("goals.md: No such file or directory")
+    (install.folder("strategist") / "files/goals.md").write_text("- Enter Japan\n")
+    for note in ("They are in /workspace/agent/goals.md.", "See [goals]('/workspace/agent/goals.md'), weekly"):
+        assert "had nothing to say" in scan(note) and "Enter Japan" in vendor.requests.pop().last
 
 
 def test_a_policy_is_proposed_a_report_is_a_new_version_and_nothing_is_overwritten(tmp_path):
@@ -168,6 +187,8 @@ def test_a_table_from_notion_has_every_row_and_the_end_of_a_span_of_days(monkeyp
         notion.events[-1]["properties"]["When"]["date"]["end"] = "2027-03-04"
         table = script("notion/scripts/notion.py", "csv", f"{SITE}/{DATABASE}")
         assert "Notion could not be read" in script("notion/scripts/notion.py", "csv", notion.link)
+        monkeypatch.setenv("NOTION_TOKEN", "revoked")
+        assert "ncl secrets set NOTION_TOKEN" in script("notion/scripts/notion.py", "page", notion.link)
     assert len(table.splitlines()) == 4 and "Retreat,2027-03-01 to 2027-03-04,Office" in table
 
 

@@ -25,7 +25,8 @@ def call(path: str, body: object = None, *, timeout: float | None = READ_SECONDS
     if not (token := os.environ.get("NOTION_TOKEN")):
         sys.exit("Notion is not connected. The operator connects it with `ncl templates setup`.")
     headers = {"Authorization": f"Bearer {token}", "Notion-Version": VERSION, "Content-Type": "application/json"}
-    request = Request(f"{os.environ['NOTION_URL']}/v1/{path}", json.dumps(body).encode() if body else None, headers)
+    content = json.dumps(body, ensure_ascii=False).encode() if body else None  # An admin may read it on a card.
+    request = Request(f"{os.environ['NOTION_URL']}/v1/{path}", content, headers)
     for _ in range(TRIES):
         try:
             with urlopen(request, timeout=timeout) as response:
@@ -34,6 +35,8 @@ def call(path: str, body: object = None, *, timeout: float | None = READ_SECONDS
             problem = f"Notion answered {error.code}: {error.read(500).decode(errors='replace')}"
             if error.code in (400, 404):  # 400 is for a database's id in the place of a page's.
                 raise NotThereError(problem) from None
+            if error.code == 401:
+                problem += " The operator gives a new token with `ncl secrets set NOTION_TOKEN --group AGENT`."
             if error.code != 429 or (wait := int(error.headers.get("Retry-After", 1))) > MAX_WAIT_SECONDS:
                 break
             time.sleep(wait)
