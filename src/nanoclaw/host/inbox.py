@@ -72,7 +72,7 @@ class HostInbox:
 
     def wired(self) -> list[str]:
         ours = (chat for chat in chats.every(self.db) if chat.channel == self.channel.name)
-        return [chat.address for chat in ours if chats.wired_agents(self.db, chat.id)]
+        return [chat.address for chat in ours if chats.is_wired(self.db, chat.channel, chat.address)]
 
     @contextmanager
     def one_update(self) -> Iterator[None]:

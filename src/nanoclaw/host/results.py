@@ -200,7 +200,7 @@ class Results:
             self._end(opener, taken, Outcome.ANSWERED)
         else:
             said = self._say(session, opener, row, files)
-            if self._errand(opener):
+            if errands.of_scope(self._db, session.scope):
                 self._db.update("requests", opener.id, result=self._vault.redact(row.text.strip()))
             self._end(opener, taken, Outcome.ANSWERED if said else Outcome.NOTHING_TO_SAY)
 

@@ -59,6 +59,11 @@ def wired_agents(db: Database, chat_id: ChatId) -> list[Agent]:
     )
 
 
+def is_wired(db: Database, channel: str, address: str) -> bool:
+    query = "SELECT 1 FROM chats JOIN wirings ON chat_id = chats.id WHERE channel = ? AND address = ? LIMIT 1"
+    return bool(db.value(query, channel, address))
+
+
 def every(db: Database) -> list[Chat]:
     return db.all(Chat, "SELECT * FROM chats ORDER BY id")
 

@@ -4,7 +4,9 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
+from types import NoneType
 from typing import Any, TypeVar
 
 import msgspec
@@ -18,6 +20,7 @@ EARLIER_FORMATS = "migrated"  # The folder, beside the database, for its copies 
 BUSY_SECONDS = 10
 
 Row = TypeVar("Row")
+_PLAIN = (int, str, NoneType, float, bytes)
 
 
 class Database:
@@ -41,7 +44,9 @@ class Database:
 
     def run(self, sql: str, *parameters: object) -> sqlite3.Cursor:
         try:
-            return self._connection.execute(sql, [_stored(value) for value in parameters])
+            return self._connection.execute(
+                sql, [value if isinstance(value, _PLAIN) else _stored(value) for value in parameters]
+            )
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
                 raise DiskFullError(f"The disk that holds {self.path.parent} is full. Free some space.") from None
@@ -77,13 +82,12 @@ class Database:
     def all(self, kind: type[Row], sql: str, *parameters: object) -> list[Row]:
         """Rows as dataclasses. A column named `x_json` fills the field `x`."""
         cursor = self.run(sql, *parameters)
-        names = [column[0] for column in cursor.description]
-        fields = [name.removesuffix("_json") for name in names]
-        encoded = [field for name, field in zip(names, fields, strict=True) if name != field]
+        fields, encoded = _fields(cursor.description)
         return [msgspec.convert(_loaded(fields, encoded, row), kind, strict=False) for row in cursor]
 
     def one(self, kind: type[Row], sql: str, *parameters: object) -> Row | None:
-        return next(iter(self.all(kind, sql, *parameters)), None)
+        rows = self.all(kind, sql, *parameters)
+        return rows[0] if rows else None
 
     @contextmanager
     def transaction(self, *, durable: bool = True) -> Iterator[None]:
@@ -163,12 +167,18 @@ def _statements(script: str) -> Iterator[str]:
     yield statement
 
 
-def _stored(value: object) -> object:
-    if value is None or isinstance(value, str | int | float | bytes):
-        return value
+def _stored(value: object) -> str:
     if isinstance(value, datetime):
         return value.astimezone(UTC).isoformat(timespec="microseconds")
     return msgspec.json.encode(value).decode()
+
+
+@lru_cache(maxsize=512)
+def _fields(description: tuple[tuple[Any, ...], ...]) -> tuple[list[str], list[str]]:
+    """The fields that the columns fill, and those of them that come as JSON."""
+    names = [column[0] for column in description]
+    fields = [name.removesuffix("_json") for name in names]
+    return fields, [field for name, field in zip(names, fields, strict=True) if name != field]
 
 
 def _loaded(fields: Sequence[str], encoded: Sequence[str], row: Sequence[Any]) -> dict[str, Any]:

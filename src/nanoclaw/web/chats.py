@@ -112,8 +112,7 @@ class ChatRoutes:
 
     def _agent_if_unwired(self, address: str) -> str | None:
         """In a wired chat the router decides, as on any channel."""
-        chat = chats.find(self._db, self._channel.name, address)
-        return None if chat and chats.wired_agents(self._db, chat.id) else agents.first(self._db).name
+        return None if chats.is_wired(self._db, self._channel.name, address) else agents.first(self._db).name
 
     def _after(self, address: str, seq: int, limit: int = PAGE) -> list[Message]:
         return messages.after(self._db, self._channel.name, address, seq, limit)

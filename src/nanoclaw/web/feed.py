@@ -39,7 +39,7 @@ class Feed:
 
     def _state(self, message: Message) -> Event:
         request = requests.of_message(self._db, message.id)[0]
-        session = sessions.get(self._db, request.session_id) if request.session_id else None
+        session = sessions.get(self._db, request.session_id) if request.session_id and not request.outcome else None
         # A new message sets off another attempt at once, so it is not blocked until that has failed too.
         blocked = (
             session.blocked if session and session.blocked_at and session.blocked_at >= message.created_at else None
