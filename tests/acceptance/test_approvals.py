@@ -187,3 +187,13 @@ def test_a_one_off_chat_shows_what_was_said_since_the_last(install, api, vendor)
     api.command("approvals approve", id=1)
     done = install.run("chat", "time?")
     assert (done.stdout, "it went through" in done.stderr) == ("noon\n", True)
+
+
+def test_a_command_that_asks_for_itself_puts_no_secret_on_a_card(install, api, vendor):
+    vendor.script(Call("bash", {"command": "echo 'Log in with TOKEN=hunter2hunter2' | ncl persona set"}), "asked")
+    api.ask("change yourself")
+    assert "holds a secret" in vendor.requests[-1].results[0]
+    assert api.command("approvals list") == []
+    assert install.query("SELECT summary FROM tool_calls") == [
+        ("echo 'Log in with TOKEN=[redacted]' | ncl persona set",)
+    ]

@@ -157,6 +157,16 @@ def test_only_the_subjects_of_the_threads_last_in_use_are_kept(stage, rig, vendo
     assert kept == [("Re: one",), ("Re: three",)]
 
 
+def test_forgetting_a_chat_forgets_its_subjects(stage, rig, vendor):
+    vendor.default = "pong"
+    rig.write("ping", Subject="my diagnosis")
+    stage.until(lambda: rig.mails)
+    subjects = "SELECT value FROM channel_state WHERE value LIKE '%diagnosis%'"
+    assert stage.install.query(subjects)
+    stage.install.ncl("history", "forget", "--chat", rig.mails[0][1]["To"], "--yes")
+    assert stage.install.query(subjects) == []
+
+
 def test_a_mail_that_begins_with_an_empty_line_has_a_subject(stage, rig):
     stage.say("```\n\nThe report\n```")
     assert rig.mails[0][1]["Subject"] == "The report"

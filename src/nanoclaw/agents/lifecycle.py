@@ -1,15 +1,12 @@
-"""Making and removing an agent: its row and its folder together."""
+"""Making an agent: its row and its folder together."""
 
 from datetime import datetime
-from pathlib import Path
 
 from nanoclaw.agents.folder import AgentFolder, folder_name
 from nanoclaw.agents.instructions import compose, prompt
 from nanoclaw.errors import RefusedError
-from nanoclaw.gateway.proxy.manage import forget_unbound
-from nanoclaw.gateway.vault import Vault
 from nanoclaw.home import Home, replace_file
-from nanoclaw.store import agents, sessions
+from nanoclaw.store import agents
 from nanoclaw.store.agents import Agent
 from nanoclaw.store.database import Database
 
@@ -31,17 +28,3 @@ def create_agent(db: Database, home: Home, name: str, now: datetime) -> Agent:
             replace_file(folder.persona_file, f"{persona}\n".encode())
         replace_file(folder.instructions_file, compose(folder).encode())
         return agents.add(db, folder.root.name, now)
-
-
-def delete_agent(db: Database, home: Home, agent: Agent, now: datetime) -> Path:
-    """Its folder is moved aside, not erased. Returns where to."""
-    kept = home.data / "deleted" / f"{agent.name}-{agent.id}"
-    kept.parent.mkdir(exist_ok=True)
-    with db.transaction():
-        for session in sessions.open_ones(db, agent.id):
-            sessions.close(db, session.id, now, "the agent was deleted")
-        agents.delete(db, agent.id)
-        if (folder := AgentFolder.of(home, agent.name).root).exists():
-            folder.rename(kept)
-    forget_unbound(db, Vault(home))
-    return kept

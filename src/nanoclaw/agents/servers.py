@@ -19,13 +19,14 @@ from nanoclaw.store import mcp
 from nanoclaw.store.agents import Agent
 from nanoclaw.store.database import Database
 from nanoclaw.store.network import Binding
+from nanoclaw.store.redaction import SECRET_NAME
 
 MCP_FILE = "mcp.json"
 SCHEMA = "https://agent-plugins.org/schemas/1.0.0/mcp.schema.json"
 PLACEHOLDER = re.compile(r"(\w+ )?placeholder(?::(\w+))?")  # "placeholder", "Bearer placeholder:NOTION_TOKEN"
 
 _SECRET_VALUE = re.compile(
-    r"\b(\w{0,64}(?:token|secret|password|passwd|(?:api|access|secret|private)[-_]?key|authorization))"
+    rf"\b(\w{{0,64}}{SECRET_NAME})"
     r'(?:"\s*:\s*"([^"]*)|=([^"&]*))',
     re.IGNORECASE,
 )

@@ -13,7 +13,6 @@ from nanoclaw.commands.declare import Access, Command
 from nanoclaw.errors import RefusedError, UsageError, UserError
 from nanoclaw.host.presence import Presence
 from nanoclaw.store import audit
-from nanoclaw.store.redaction import without_secrets
 
 _NESTED = {dict, list, tuple}
 _BAD_PATH = ("Could not determine home directory", "Symlink loop")  # pathlib has no error class for these.
@@ -84,13 +83,6 @@ def describe(command: Command, given: Mapping[str, object]) -> str:
 def _hold(command: Command, call: Call, given: Mapping[str, object]) -> None:
     if call.caller.scene and isinstance(group := given.get("group"), str):
         call.only(group)  # Nobody is asked about what would be refused anyway.
-    if call.caller.scene and not call.approved:
-        for name, value in given.items():
-            if without_secrets(repr(value)) != repr(value):  # A card may neither show it nor leave it out.
-                raise RefusedError(
-                    f"{name}: it holds a secret, which an approval's card would show. Write `placeholder` there, and "
-                    "have the operator store the secret with `ncl secrets set`."
-                )
     call.need_approval(command.name, given)
 
 

@@ -25,6 +25,7 @@ from nanoclaw.store import agents, audit, turns
 from nanoclaw.store.database import Database
 from nanoclaw.store.errands import Errand
 from nanoclaw.store.ids import ApprovalId
+from nanoclaw.store.redaction import without_secrets
 
 NclRunner = Callable[[NclCall, Caller], Awaitable[tuple[NclResult, ApprovalId | Errand | None]]]
 
@@ -101,8 +102,8 @@ class Calls:
         return NclResult(stdout=f"{verdict.words}\n", status=0 if verdict.allowed else 1)
 
     def _tool_started(self, turn: Turn, call: ToolStarted) -> None:
-        tool, summary = call.tool[:100], " ".join(self._vault.redact(call.summary).split())[:200]
-        now = self._clock.now()
+        summary = " ".join(without_secrets(self._vault.redact(call.summary)[: audit.MAX_DETAIL]).split())[:200]
+        tool, now = call.tool[:100], self._clock.now()
         with self._db.transaction():
             turns.start_call(self._db, turn.id, call.call_id[:200], tool, summary, now)
             audit.record(self._db, now, turn.actor, "tool", f"{tool} {self._vault.redact(call.arguments)}", "started")

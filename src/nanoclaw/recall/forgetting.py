@@ -190,6 +190,10 @@ def _blank(db: Database, touched: str, held: list[SessionId]) -> None:
     db.run(f"DELETE FROM outbox WHERE id {doomed}")
     db.run(f"DELETE FROM unarchived WHERE message_id {doomed}")
     db.run(f"UPDATE knocks SET text = '' WHERE message_id {doomed}")
+    db.run(  # The e-mail channel keeps each thread's subject.
+        """DELETE FROM channel_state WHERE EXISTS (SELECT 1 FROM chats WHERE id IN (SELECT chat_id FROM doomed)
+           AND chats.channel = channel_state.channel AND instr(key, 'subject ' || address || ' ') = 1)"""
+    )
     db.run(f"UPDATE requests SET result = '' WHERE message_id {doomed}")
     db.run(
         f"""UPDATE approvals SET card = '', fingerprint = '', payload_json = '{{}}', result = '', told = 1,
