@@ -2,6 +2,7 @@
 
 import pytest
 
+from nanoclaw.store.errands import Limits
 from tests.cast import Cast, ask, bash, relay
 from tests.fakes.movable_clock import MovableClock
 from tests.fakes.vendor import Call, Error, Hold, Say, Usage
@@ -252,3 +253,7 @@ def test_a_private_chat_stays_private_in_a_household_agent_that_is_asked(install
     cast.script("butler", bash("touch /workspace/agent/secret"), relay)
     host.run(platform.write("go", "member", "direct"))
     assert "Read-only file system" in until(lambda: platform.texts)[-1]
+
+
+def test_a_new_home_shows_its_limits(api):
+    assert api.command("dispatch get")["hops"] == Limits().hops

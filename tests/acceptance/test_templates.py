@@ -231,6 +231,20 @@ def test_at_a_terminal_the_operator_is_walked_through_the_services(install, ncl,
     assert connections(ncl) == ([LAMPS], LAMP_RULES)
 
 
+def test_a_typed_address_is_kept_when_its_secret_is_left_for_later(install, ncl, shop):
+    write(shop, {f"{OURS}/needs.toml": NEEDS})
+    status, screen = converse(
+        install,
+        ["groups", "create", "--name", "bo", "--template", str(shop)],
+        ("Its address", "http://lamps.test:81/home"),
+        ("Do this now?", "y"),
+        ("(hidden)", ""),
+        ("Do this now?", "n"),
+    )
+    assert status == 0
+    assert "--host http://lamps.test:81" in screen.partition("next_steps")[2]
+
+
 def test_a_secret_for_two_hosts_is_asked_for_once(install, ncl, shop):
     service = '[[service]]\nname = "{0}"\naddress = "https://{0}.example.test"\nsecret = "FORGE_TOKEN"\n'.format
     write(shop, {f"{OURS}/needs.toml": service("api") + service("git")})

@@ -15,6 +15,7 @@ from nanoclaw.host.router import Router
 from tests.channels.conformance import Conformance
 from tests.channels.rig import Post, Rig
 from tests.fakes.slack import APP_TOKEN, TOKEN, Refusal, Slack, pings
+from tests.fakes.vendor import Call
 from tests.heavy import need
 from tests.install import until
 
@@ -181,6 +182,18 @@ def test_the_agent_sees_an_alerts_attachments_and_the_rest_of_its_thread(stage, 
     assert stage.heard("on it").thread == alert
     said = ("Disk full\nhost\ndb-3", "Monitor", "remark 0", "remark 2", "what now?")
     assert [vendor.requests[0].last.count(words) for words in said] == [1] * len(said)
+
+
+def test_a_task_that_repeats_posts_in_the_channel_and_a_reminder_in_its_thread(stage, rig, vendor):
+    create = "ncl tasks create --name {0} --text {0}-post {1}".format
+    commands = [create("digest", "--recurrence '0 9 * * *'"), create("reminder", "--process-after 2099-01-01")]
+    vendor.script([Call("bash", {"command": command}) for command in commands], "set")
+    rig.mention("set them up")
+    thread = stage.heard("set").thread
+    assert thread
+    for task in stage.api.command("tasks list"):
+        stage.api.command("tasks run", id=task["series_id"])
+    assert (stage.heard("digest-post").thread or "", stage.heard("reminder-post").thread) == ("", thread)
 
 
 def test_replies_in_old_threads_and_new_direct_chats_are_caught_up_in_order(stage, rig, clock):

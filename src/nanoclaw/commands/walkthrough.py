@@ -104,6 +104,8 @@ class Walkthrough:
             say(f"{site} would get the value that {service.secret} has already.")
         if not agrees("Do this now?"):
             return
+        if service.variable:  # Even if its secret is left for later.
+            stamps.set_address(db, agent_id, service.variable, address)
         file = ask("The PEM file of its private CA, or nothing if it has none") if service.private_ca else ""
         ca = file and manage.read_ca(Path(file))
         if secret and not known:
@@ -116,5 +118,3 @@ class Walkthrough:
                 manage.add_rule(db, agent_id, rule.effect, host, method=rule.method, path=rule.path, ca=ca)
             if secret:
                 manage.bind_secret(db, agent_id, service.secret, str(site), writes=service.writes, ca=ca)
-            if service.variable:
-                stamps.set_address(db, agent_id, service.variable, address)

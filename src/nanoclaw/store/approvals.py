@@ -72,7 +72,7 @@ class Approval(Ask):
         if self.state is State.PENDING:
             return f"{head} is waiting for an admin. You will be told the answer: do not try another way."
         if self.state in (State.EXPIRED, State.WITHDRAWN):
-            return f"{head} is {self.state}, which means no."
+            return f"{head} {'has' if self.state is State.EXPIRED else 'was'} {self.state}, which means no."
         return f"{head} was {self.state} by {self.decided_by}{f': {self.reason}' if self.reason else '.'}"
 
 

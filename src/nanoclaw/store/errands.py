@@ -165,7 +165,8 @@ def works(db: Database, message_ids: list[MessageId]) -> list[Work]:
 
 
 def limits(db: Database) -> Limits:
-    return msgspec.json.decode(db.value("SELECT limits_json FROM dispatch_limits") or "{}", type=Limits)
+    stored = db.value("SELECT limits_json FROM dispatch_limits")
+    return msgspec.json.decode(stored, type=Limits) if stored else Limits()
 
 
 def set_limits(db: Database, new: Limits) -> None:

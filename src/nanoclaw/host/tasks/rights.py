@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from nanoclaw.host.caller import Caller
-from nanoclaw.store import admissions, users
+from nanoclaw.store import admissions, messages, threads, users
 from nanoclaw.store.database import Database
 from nanoclaw.store.tasks import Status, Task
 
@@ -21,7 +21,11 @@ def taken_by(db: Database, caller: Caller, task: Task) -> Task:
     user = caller.scene.user if caller.scene else users.owner(db)
     task = replace(task, user_id=user.id if user else None, unclaimed=False)
     if caller.scene and caller.place:
-        return replace(task, chat_id=caller.place.chat_id, thread=caller.place.thread, private=caller.scene.private)
+        thread = caller.place.thread
+        if task.recurrence and caller.place.reply_to and not caller.scene.chat.direct:
+            # On Slack every request opens a thread, in which nobody would look for next week's post.
+            thread = threads.line_of(thread, messages.get(db, caller.place.reply_to).platform_id)
+        return replace(task, chat_id=caller.place.chat_id, thread=thread, private=caller.scene.private)
     return task
 
 
