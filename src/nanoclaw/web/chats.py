@@ -11,7 +11,7 @@ import msgspec
 from aiohttp import web
 
 from nanoclaw.channels.local import LocalChannel
-from nanoclaw.channels.protocol import MAX_MESSAGE_BYTES, ActivityKind, Attachment
+from nanoclaw.channels.protocol import MAX_MESSAGE_BYTES, Activity, ActivityKind, Attachment
 from nanoclaw.errors import InvalidError, NotFoundError, TooLargeError
 from nanoclaw.home import Home
 from nanoclaw.protocol.mailbox import MAX_FILE_BYTES, MAX_FILES
@@ -24,6 +24,7 @@ from nanoclaw.web.replies import MAX_BODY_BYTES, json_response, read_body, read_
 
 MAX_WAIT = 300
 MAX_NAME = 200
+GATHER_SECONDS = 0.03
 _LINES = msgspec.json.Encoder()
 
 
@@ -88,15 +89,14 @@ class ChatRoutes:
             events: list[Event] = [{"type": "start", "seq": after}, *feed.news()]
             while True:
                 await response.write(_LINES.encode_lines(events))
-                waiting = [] if feed.behind else [await activities.get()]
-                waiting += [activities.get_nowait() for _ in range(activities.qsize())]
+                waiting = [] if feed.behind else await _gathered(activities)
                 if not request[STILL_ALLOWED]():
                     break
                 events = []
                 for activity in waiting:
                     stored = activity.kind is ActivityKind.STATE
                     events += feed.news() if stored else [{"type": activity.kind, "text": activity.text}]
-                if feed.behind or len(waiting) == activities.maxsize:  # A full queue has dropped some.
+                if feed.behind or len(waiting) >= activities.maxsize:  # A full queue has dropped some.
                     events += feed.news()
         return response
 
@@ -121,6 +121,16 @@ class ChatRoutes:
         """The seq that `back` messages come after."""
         chat = chats.find(self._db, self._channel.name, address)
         return messages.before_last(self._db, chat.id, back) if chat else 0
+
+
+async def _gathered(activities: asyncio.Queue[Activity]) -> list[Activity]:
+    """All that waits. A reply comes a few characters at a time, so its text is given a moment to add up."""
+    waiting = [await activities.get()]
+    with suppress(TimeoutError):
+        async with asyncio.timeout(GATHER_SECONDS):
+            while waiting[-1].kind is ActivityKind.TEXT:
+                waiting.append(await activities.get())
+    return [*waiting, *(activities.get_nowait() for _ in range(activities.qsize()))]
 
 
 async def _read_form(request: web.Request, spooled: ExitStack) -> tuple[Posted, tuple[Attachment, ...]]:
