@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nanoclaw.clock import Clock
+from nanoclaw.commands.intent.checkout import MAX_EXPORTED_BYTES
 from nanoclaw.commands.intent.document import value_of
 from nanoclaw.gateway.vault import Vault
 from tests.fakes.telegram import TOKEN, Telegram
@@ -64,6 +65,7 @@ def test_two_commands_bring_the_same_assistant_back_from_git_and_rendered_secret
         old("skills assign", name="lamps", group="porter")
         old("tasks create", name="brief", prompt="Brief me.", recurrence="0 8 * * *", group="porter")
         write(install.folder("porter") / "private-tasks/diary.md", "A private ailment.")
+        write(install.folder("porter") / "files/bedtime.toml", 'off = ["light.hall"]')
         old("export", file=str(install.home.root / "intent.toml"))
         intent = old("export")
         for words in (["init"], ["add", "-A"], ["commit", "-m", "Porter"], ["clone", ".", tmp_path / "checkout"]):
@@ -84,6 +86,7 @@ def test_two_commands_bring_the_same_assistant_back_from_git_and_rendered_secret
 
     prompt = vendor.requests[-1].system
     assert all(each in prompt for each in ("Porter", "Call me boss.", "ISO 8601", "Turns the lights off"))
+    assert "light.hall" in (new.folder("porter") / "files/bedtime.toml").read_text()
     again = Ncl(new.home.root)
     assert again("apply", file=str(tmp_path / "checkout/intent.toml")) == "Nothing to change."
     assert [each for each in again("export").split("\n\n") if not each.startswith("[[chats]]")] == [
@@ -306,7 +309,7 @@ def test_a_name_gives_nobody_the_role_of_another(apply, ncl):
 
 
 def test_files_changed_here_are_never_overwritten_in_silence(apply, ncl, tmp_path):
-    theirs, ours = tmp_path / "repo/groups/porter/files", ncl.home.groups / "porter/files"
+    theirs, ours = tmp_path / "repo/groups/porter/exported-files", ncl.home.groups / "porter/files"
     for name in ("theirs", "ours", "both", "gone"):
         write(theirs / name, "first")
     write(theirs / "run.sh", "#!/bin/sh\n")
@@ -322,6 +325,44 @@ def test_files_changed_here_are_never_overwritten_in_silence(apply, ncl, tmp_pat
     assert [(ours / name).read_text() for name in ("theirs", "ours", "both", "gone")] == ["repo", "new", "new", "first"]
     apply(overwrite=True, prune=True)
     assert (ours / "both").read_text() == "repo" and not (ours / "gone").exists()
+
+
+@pytest.mark.parametrize("repository", ["files", "files/project"])
+def test_git_in_the_home_runs_nothing_that_an_agent_wrote(apply, ncl, tmp_path, repository):
+    apply()
+    home, theirs = ncl.home.root, ncl.home.groups / "porter" / repository
+    write(theirs / "notes.txt", "notes")
+    for words in (["init"], ["add", "-A"], ["commit", "-m", "Theirs"]):
+        git(theirs, *words)
+    git(theirs, "config", "core.fsmonitor", f"touch {tmp_path / 'ran'}; false")
+    ncl("export", file=str(home / "intent.toml"))
+    for words in (["init"], ["add", "-A"], ["commit", "-m", "Ours"], ["status"], ["add", "-A"]):
+        git(home, *words)
+    assert not (tmp_path / "ran").exists()
+    assert f"groups/porter/exported-{repository}/notes.txt" in git(home, "ls-files").split()
+
+
+def test_work_files_come_back_into_a_clone_that_is_the_home_and_what_cannot_is_named(apply, ncl, tmp_path, capsys):
+    apply()
+    files, intent = ncl.home.groups / "porter/files", str(ncl.home.root / "intent.toml")
+    for name in ("bin/run.sh", "removed", ".env", ".packages/module.py"):
+        write(files / name, "#!/bin/sh\n")
+    ncl("export", file=intent)
+    (files / "removed").unlink()
+    (files / "link").symlink_to(write(tmp_path / "outside", "outside"))
+    (files / "large").write_bytes(bytes(MAX_EXPORTED_BYTES + 1))
+    ncl("export", file=intent)
+    said = capsys.readouterr().err
+    assert "'files/link': it is a link" in said and "'files/large'" in said
+
+    for words in (["init"], ["add", "-A"], ["commit", "-m", "Ours"], ["clone", ".", tmp_path / "clone"]):
+        git(ncl.home.root, *words)
+    clone = Ncl(tmp_path / "clone")
+    files, intent = clone.home.groups / "porter/files", str(clone.home.root / "intent.toml")
+    clone("apply", file=intent, yes=True)
+    assert [path for path in files.rglob("*") if not path.is_dir()] == [files / "bin/run.sh"]
+    write(files / "bin/run.sh", "changed since")
+    assert clone("apply", file=intent) == "Nothing to change."
 
 
 def test_a_refused_token_fails_only_its_channel(apply, ncl, tmp_path):

@@ -1,5 +1,6 @@
 """The folders that lie in git beside the file: what belongs there, and bringing them into a home."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -7,14 +8,18 @@ from pathlib import Path
 
 import msgspec
 
+from nanoclaw.agents.tree import LITTER
 from nanoclaw.commands.copying import MAX_FILE_BYTES, copy_file, file_digest, files_under, skipping
 from nanoclaw.home import Home, read_text, replace_file
 from nanoclaw.host.stamping import Action, decide
-from nanoclaw.sandbox.door import Door
+from nanoclaw.sandbox.door import Door, remove_tree
 
 SHARED = ("skills", "memory/organisation", "checks")
-PRIVATE = ("/data/", "/memory/people/", "/groups/*/private-tasks/")
+# Git must never enter files/, which sandboxes write: it runs the commands that a repository's own settings name.
+PRIVATE = ("/data/", "/memory/people/", "/groups/*/private-tasks/", "/groups/*/files/")
 DERIVED = ("/nanoclaw.toml", "/groups/*/AGENTS.md", "/groups/*/memory/MEMORY.md", "/memory/organisation/MEMORY.md")
+EXPORTED = "exported-files"
+MAX_EXPORTED_BYTES = 10 * 1024 * 1024
 
 
 def write_gitignore(folder: Path) -> None:
@@ -26,10 +31,28 @@ def write_gitignore(folder: Path) -> None:
         replace_file(path, "\n".join([*lines, ""]).encode())
 
 
+def export_work_files(home: Home, agents: Sequence[str]) -> list[str]:
+    """Copy them to where only the host writes, without the hidden ones, which steer git. Returns what was refused."""
+    refused = []
+    for name in agents:
+        door, skipped = Door(home.groups / name), list[str]()
+        remove_tree(door.root / EXPORTED)
+        for path in files_under(door, "files", skipped, but=(*LITTER, ".packages")):
+            if "/." not in path:
+                with skipping(skipped):
+                    copy_file(door, path, door, path.replace("files", EXPORTED, 1), door.read(path, MAX_EXPORTED_BYTES))
+        refused += [f"{name}: {each}" for each in skipped]
+    return refused
+
+
 @dataclass(frozen=True)
 class FileStep:
     action: Action
-    path: str
+    source: str
+
+    @property
+    def path(self) -> str:
+        return _place_of(self.source)
 
 
 class Checkout:
@@ -46,14 +69,16 @@ class Checkout:
 
     def plan(self, agents: Sequence[str], *, overwrite: bool) -> list[FileStep]:
         if self._theirs.root == self._ours.root:
-            return []
-        tops = [top for top in (*(f"groups/{name}" for name in agents), *SHARED) if (self._theirs.root / top).exists()]
+            tops = [f"groups/{name}/{EXPORTED}" for name in agents]
+        else:
+            tops = [*(f"groups/{name}" for name in agents), *SHARED]
+        tops = [top for top in tops if (self._theirs.root / top).exists()]
         paths = {path for top in tops for path in files_under(self._theirs, top, self.skipped) if not _is_ignored(path)}
         paths |= {path for path in self._brought if path.startswith(tuple(f"{top}/" for top in tops))}
         steps = []
         for path in sorted(paths):
             with skipping(self.skipped):
-                new, local = file_digest(self._theirs, path), file_digest(self._ours, path)
+                new, local = file_digest(self._theirs, path), file_digest(self._ours, _place_of(path))
                 if new:
                     self._offered[path] = new
                 if action := decide(local if overwrite else self._brought.get(path), local, new):
@@ -64,14 +89,19 @@ class Checkout:
         brought = self._brought | self._offered
         for step in steps:
             if step.action is Action.KEEP:
-                brought[step.path] = self._brought.get(step.path, "")
+                brought[step.source] = self._brought.get(step.source, "")
             elif step.action is not Action.REMOVE:
-                copy_file(self._theirs, step.path, self._ours, step.path, self._theirs.read(step.path, MAX_FILE_BYTES))
+                content = self._theirs.read(step.source, MAX_FILE_BYTES)
+                copy_file(self._theirs, step.source, self._ours, step.path, content)
             elif prune:
                 self._ours.remove(step.path)
-                del brought[step.path]
+                del brought[step.source]
         if (brought := {path: digest for path, digest in brought.items() if digest}) != self._brought:
             replace_file(self._record, msgspec.json.encode(brought))
+
+
+def _place_of(source: str) -> str:
+    return re.sub(rf"^(groups/[^/]+)/{EXPORTED}/", r"\1/files/", source)
 
 
 def _is_ignored(path: str) -> bool:

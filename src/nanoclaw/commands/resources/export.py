@@ -5,15 +5,17 @@ from typing import Annotated
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.declare import command
 from nanoclaw.commands.paths import real_path
+from nanoclaw.commands.terminal import say
 from nanoclaw.errors import InvalidError, RefusedError
 from nanoclaw.home import replace_file
+from nanoclaw.store import agents
 
 
 @command("export", reads=True)
 def export(call: Call, file: Annotated[str | None, "where to write it; standard output if left out"] = None) -> str:
-    """Write the whole set-up as one TOML file, with no secret in it, and a .gitignore for the home."""
+    """Write the whole set-up as one TOML file, with no secret in it, and make the home ready for git."""
     from nanoclaw.agents.tree import refuse_credentials
-    from nanoclaw.commands.intent.checkout import write_gitignore
+    from nanoclaw.commands.intent.checkout import export_work_files, write_gitignore
     from nanoclaw.commands.intent.document import dump
     from nanoclaw.commands.intent.plan import present
 
@@ -26,6 +28,8 @@ def export(call: Call, file: Annotated[str | None, "where to write it; standard 
                 f"{entry.heading} holds a secret of the vault, which must not get into git. Take it out."
             )
     write_gitignore(call.home.root)
+    for refusal in export_work_files(call.home, [agent.name for agent in agents.every(call.db)]):
+        say(f"Left out of git, from {refusal}")
     if file is None:
         return dump(entries)
     if (path := real_path(file)) == call.home.settings:
