@@ -122,6 +122,17 @@ def test_a_broken_release_is_rolled_back_with_no_message_lost_and_the_next_is_ta
     assert "in a shell" in install.api.request("/api/commands/update", {})[1]["error"]["message"]
 
 
+def test_a_release_is_found_by_its_branch_upstream_and_an_unknown_one_is_named(clone):
+    def update(*words):
+        return clone.start("update", *words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT).communicate()[0]
+
+    git(clone.upstream, "branch", "stable")
+    assert "nothing newer" in update("stable")
+    assert "has no tag or branch 'v9'" in update("v9")
+    git(clone.root, "checkout", "--detach")
+    assert "follows no upstream branch" in update()
+
+
 def test_the_trial_takes_up_no_waiting_work(install, vendor):
     Archive(install).ncl("research", "add", "Why zebrafinch?")
     with stand_in(install.home, Clock().now()) as copy:

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import sysconfig
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -17,7 +17,7 @@ from typing import Protocol
 from packaging.utils import canonicalize_name
 
 from nanoclaw import extras
-from nanoclaw.errors import RefusedError, UsageError, UserError
+from nanoclaw.errors import NotFoundError, RefusedError, UsageError, UserError
 from nanoclaw.sandbox.door import remove_tree
 from nanoclaw.sandbox.runtime import CHECKOUT
 
@@ -73,14 +73,22 @@ def _next_commit(ref: str | None) -> Release | None:
     if _git("status", "--porcelain", "--untracked-files=no"):
         raise RefusedError(f"{CHECKOUT} has changes that are not committed. Commit or stash them first.")
     _git("fetch", "--tags")
-    here, wanted = (
-        _git("rev-parse", "--verify", "--end-of-options", f"{each}^{{commit}}") for each in ("HEAD", ref or "@{u}")
-    )
+    here, wanted = _git("rev-parse", "HEAD"), _commit_of(ref)
     if (shared := _git("merge-base", here, wanted)) == wanted:
         return None
     if shared != here:
         raise RefusedError(f"{CHECKOUT} has commits of its own. Merge on another branch, and run `ncl update BRANCH`.")
     return _Commit(wanted[:12], here)
+
+
+def _commit_of(ref: str | None) -> str:
+    """A branch that was never checked out here is known only under its remote's name."""
+    for name in (ref, f"origin/{ref}") if ref else ("@{upstream}",):
+        with suppress(UserError):
+            return _git("rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
+    if ref:
+        raise NotFoundError(f"The clone {CHECKOUT} has no tag or branch {ref!r}. `git tag` there lists the releases.")
+    raise UsageError(f"The clone {CHECKOUT} follows no upstream branch. Name the release: `ncl update TAG`.")
 
 
 @dataclass(frozen=True)
