@@ -3,11 +3,13 @@
 import asyncio
 import base64
 import json
+import os
 import subprocess
 import sys
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from importlib.util import find_spec
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -444,3 +446,13 @@ async def test_the_hosts_proxy_carries_calls_to_all_but_this_machine(rig, vendor
         rig.settings.update({"vendors.anthropic.base_url": other, "vendors.openai.base_url": other})
         await rig.ask(model)
         assert (len(vendor.requests), len(proxy.requests)) == (1, 1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
+async def test_a_connection_to_a_vendor_is_probed_so_that_a_dead_one_is_noticed(rig, vendor):
+    await rig.ask(CLAUDE)
+    sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+    timers = [each[5].split(":") for each in sockets if each[2].endswith(f":{vendor.port:04X}") and each[3] == "01"]
+    ((kind, ticks),) = timers
+    assert kind == "02"  # The keep-alive timer.
+    assert int(ticks, 16) / os.sysconf("SC_CLK_TCK") <= 15

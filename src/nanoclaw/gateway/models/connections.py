@@ -1,13 +1,13 @@
-"""Builds a pydantic-ai model for an endpoint, on one pool of connections for each SDK."""
+"""Builds a pydantic-ai model for an endpoint, on one shared pool of connections."""
 
 import inspect
 import os
 import re
+import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 import httpx2
@@ -21,6 +21,7 @@ from nanoclaw.gateway.models.endpoint import Endpoint
 from nanoclaw.protocol.model import Fault, ModelError
 
 CONNECT_SECONDS = 10
+PROBE_SECONDS = 15
 TOOL_SETS_KEPT = 32
 NO_KEY = "no-key"  # The SDKs insist on one, even for a server that wants none.
 
@@ -30,7 +31,12 @@ class Connections:
 
     def __init__(self) -> None:
         self._models: dict[str, tuple[Endpoint, Model]] = {}
-        self._pools: dict[str, httpx2.AsyncClient] = {}
+        self._http = httpx2.AsyncClient(
+            timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),  # The turn's deadline ends a silent call.
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=60),
+            mounts={"all://localhost": None, "all://127.0.0.1": None, "all://[::1]": None},  # Never through a proxy.
+            event_hooks={"request": [_keep_alive]},
+        )
 
     def ready(self, endpoint: Endpoint) -> Model | None:
         built_for, model = self._models.get(endpoint.model, (None, None))
@@ -45,19 +51,7 @@ class Connections:
         return model
 
     async def close(self) -> None:
-        for pool in self._pools.values():
-            await pool.aclose()
-
-    def _pool(self, sdk: str) -> httpx2.AsyncClient:
-        """Each SDK offers a client on aiohttp, which takes a millisecond less for a call than httpx's own."""
-        if sdk not in self._pools:
-            self._pools[sdk] = import_module(sdk).DefaultAioHttpClient(
-                timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),  # The turn's deadline ends a silent call.
-                limits=httpx2.Limits(max_connections=0, keepalive_expiry=60),  # For aiohttp, 0 is no limit.
-                mounts={"all://localhost": None, "all://127.0.0.1": None, "all://[::1]": None},  # Never by a proxy.
-                follow_redirects=False,  # The key would go along.
-            )
-        return self._pools[sdk]
+        await self._http.aclose()
 
     def _provider(self, endpoint: Endpoint, name: str) -> Provider[Any]:
         make: Callable[..., Provider[Any]]
@@ -75,12 +69,28 @@ class Connections:
         if endpoint.base_url:
             url = next((option for option in ("azure_endpoint", "api_base") if option in accepted), "base_url")
             options[url] = endpoint.base_url
-        if sdk := next((each for each in ("openai", "anthropic") if f"{each}_client" in accepted), None):
-            options["http_client"] = self._pool(sdk)
+        if "openai_client" in accepted or "anthropic_client" in accepted:
+            options["http_client"] = self._http
         with _hidden_variables(endpoint.vendor):
             provider = make(**options)
         _tune(provider.client)
         return provider
+
+
+async def _keep_alive(request: httpx2.Request) -> None:
+    """So that a connection which died, as while the machine slept, is not taken for a model that thinks.
+
+    A transport has an option for this, but a client that is given one no longer heeds the proxy variables.
+    """
+
+    async def trace(event: str, details: dict[str, Any]) -> None:
+        if event.endswith("connect_tcp.complete"):
+            connection = details["return_value"].get_extra_info("socket")
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+            for name in {"TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL"} & vars(socket).keys():
+                connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), PROBE_SECONDS)
+
+    request.extensions["trace"] = trace
 
 
 @contextmanager
