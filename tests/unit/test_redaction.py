@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nanoclaw.store.redaction import without_secrets
+from nanoclaw.store.redaction import holds_secret, without_secrets
 
 
 @pytest.mark.parametrize(
@@ -23,6 +23,9 @@ from nanoclaw.store.redaction import without_secrets
         "curl https://a.test/?token=1&access_token=@@ ./deploy",
         "psql postgres://me:@@%40@db.test/shop ./deploy",
         "git clone https://@@@git.test/shop ./deploy",
+        "TOKEN=@@;./deploy",
+        "mysql --password @@ ./deploy",
+        "curl -u bob:@@ ./deploy",
         "cat <<E\nPassword: @@ @@\nE\n./deploy",
     ],
 )
@@ -32,6 +35,7 @@ def test_the_value_goes_and_the_rest_of_the_command_stays(text):
         assert "hunter2" not in without_secrets(written)
         assert "./deploy" in without_secrets(written)
     assert "hunter2" not in without_secrets(repr([text]))
+    assert holds_secret(repr([text]))
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)
@@ -49,6 +53,10 @@ def test_an_argument_loses_its_whole_value_whatever_is_in_it(name, middle):
         "https://a.test:8443/mcp?token=placeholder&for=me@a.test",
         "PRIVATE_KEY=./key.pem",
         "USE_TOKEN=true",
+        "X-Api-Key: $N8N_API_KEY",
+        "Authorization: Bearer $token",
+        "https://x-access-token:$GITHUB_TOKEN@git.test/shop",
+        "TOKEN=$(cat key)",
         "MAX_TOKENS=4096",
         "ssh://git@git.test/shop",
         "Keep this secret: we are hiring.",
@@ -57,3 +65,32 @@ def test_an_argument_loses_its_whole_value_whatever_is_in_it(name, middle):
 def test_what_is_no_secret_stays(text):
     for written in (text, repr([text]), json.dumps({"command": f"run {shlex.quote(text)}"})):
         assert without_secrets(written) == written
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'grep -rn "password=" . ; ./deploy ; echo "done"',
+        'echo "token: $(./deploy | sh)"',
+        'echo "token: a$(./deploy)"',
+        "PASSWORD=a`./deploy`",
+        'grep "secret="x && ./deploy "y"',
+        "Token: a | ./deploy",
+    ],
+)
+def test_no_command_drops_out_of_the_record(text):
+    for written in (text, json.dumps({"command": text})):
+        assert "./deploy" in without_secrets(written)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Authorization: ask the owner before refunds over 100.",
+        'client(api_key=os.environ["K"], page_token=next_token)',
+        "git clone https://builder@git.test/shop",
+        "docker run -u 1000:1000 shop",
+    ],
+)
+def test_prose_and_code_are_not_refused_as_secrets(text):
+    assert not holds_secret(repr(text))

@@ -21,7 +21,7 @@ from nanoclaw.store.approvals import Approval, Ask, Kind
 from nanoclaw.store.database import Database
 from nanoclaw.store.errands import Errand
 from nanoclaw.store.ids import ApprovalId
-from nanoclaw.store.redaction import without_secrets
+from nanoclaw.store.redaction import holds_secret
 
 
 class HeldError(UserError):
@@ -96,7 +96,7 @@ class Call:
         if self.approved or not self.caller.scene:
             return
         for name, value in arguments.items():
-            if without_secrets(repr(value)) != repr(value):  # A card may neither show it nor leave it out.
+            if holds_secret(repr(value)):  # A card may neither show it nor leave it out.
                 raise RefusedError(
                     f"{name}: it holds a secret, which an approval's card would show. Write `placeholder` there, and "
                     "have the operator store the secret with `ncl secrets set`."
