@@ -29,6 +29,7 @@ from nanoclaw.host.cancelling import cancel
 from nanoclaw.host.changes import Changes
 from nanoclaw.host.channels import Channels
 from nanoclaw.host.chat_commands import ChatCommands
+from nanoclaw.host.conversion import clear_scratch
 from nanoclaw.host.delivery import Delivery
 from nanoclaw.host.disk import Disk
 from nanoclaw.host.dispatch.dispatcher import Dispatcher
@@ -89,6 +90,7 @@ async def running_host(
         db = stack.enter_context(closing(Database(home.database)))
         sessions.none_live(db)
         channel_health.forget_all(db)
+        clear_scratch(home)
         vault, disk, embedded = Vault(home), Disk(home), Embedded(home, clock)
         stack.push_async_callback(embedded.close)
         changes = Changes()

@@ -7,6 +7,7 @@ import random
 import shutil
 import subprocess
 import zipfile
+from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -194,6 +195,15 @@ async def test_a_photo_is_converted_where_the_sandboxes_are_containers(install):
     assert Image.open(io.BytesIO(small)).format == "JPEG"
     with pytest.raises(UserError, match="damaged"):
         await convert(home, reading.PHOTO, io.BytesIO(b"rubbish"), ".png")
+
+
+def test_the_copy_that_a_killed_host_was_converting_goes_at_the_next_start(install, host, monkeypatch):
+    with monkeypatch.context() as killed, suppress(UserError):
+        killed.setattr("nanoclaw.host.conversion.remove_tree", lambda folder: None)
+        asyncio.run(convert(install.home, reading.PHOTO, io.BytesIO(b"private"), ".png"))
+    (copy,) = install.home.data.glob("*/source")
+    host.start()
+    assert not copy.exists()
 
 
 def test_a_document_that_takes_too_long_costs_only_itself(send, monkeypatch):

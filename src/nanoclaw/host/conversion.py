@@ -21,6 +21,7 @@ from nanoclaw.sandbox.drivers import bubblewrap_if_chosen
 from nanoclaw.sandbox.spec import Mount, Spec
 
 SCRATCH = "/workspace/conversion"
+SCRATCH_PREFIX = "tmp-conversion-"
 MODEL = "/opt/model"
 REDIRECTED = ("/bin/sh", "-c", 'exec "$@" <source >result', "sh")
 PROCESSORS = Path("/sys/devices/system/cpu")  # The numeric libraries look here for what the processor can do.
@@ -44,7 +45,7 @@ class NoWordsError(UserError):
 async def convert(home: Home, job: Job, source: BinaryIO, argument: str | Path) -> bytes:
     """`argument` is the file's suffix, or the folder of a model. An error's words go on from "... cannot be read:"."""
     bubblewrap = await bubblewrap_if_chosen(home)
-    scratch = Path(tempfile.mkdtemp(prefix="nanoclaw-"))
+    scratch = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=home.data))
     try:
         shutil.copy(converter.__file__, scratch / "converter.py")
         with (scratch / "source").open("wb") as copy:
@@ -58,6 +59,12 @@ async def convert(home: Home, job: Job, source: BinaryIO, argument: str | Path) 
     except TimeoutError:
         raise UserError(f"it took more than {job.seconds} seconds.") from None
     finally:
+        remove_tree(scratch)
+
+
+def clear_scratch(home: Home) -> None:
+    """A host that was killed has left copies of people's files."""
+    for scratch in home.data.glob(f"{SCRATCH_PREFIX}*"):
         remove_tree(scratch)
 
 

@@ -71,6 +71,7 @@ class Link:
             # Reading on while a call runs is how we learn that its caller has gone.
             while (line := await reader.readline()) and (call is None or call.done()):
                 call = asyncio.create_task(self._reply(line, writer))
+                del line  # It may be a whole conversation, and the connection may now be idle for minutes.
                 await writer.drain()
         except ValueError:
             writer.write(_error("too_large", f"A call to the host may hold {MAX_CALL_BYTES // 2**20} MB at most."))
