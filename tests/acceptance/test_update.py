@@ -100,6 +100,7 @@ def test_a_broken_release_is_rolled_back_with_no_message_lost_and_the_next_is_ta
     said = update.communicate()[0]
     assert (update.returncode, "rolled back" in said, "out of cheese" in said) == (1, True, True), said
     assert clone.installed == (clone.first, clone.first)
+    assert Presence(install.home).find()
     api = clone.host()
     assert install.query("PRAGMA user_version") == [format_before]
     assert api.outcome(meanwhile, "other") == "answered"

@@ -29,7 +29,12 @@ def update(call: Call, source: Source = None) -> str:
     for number in (signal.SIGTERM, signal.SIGHUP):  # A dropped SSH connection must roll back too.
         signal.signal(number, signal.default_int_handler)
     was_running = Presence(call.home).held()
-    switch_to(release, call.home, call.now, say)
+    try:
+        switch_to(release, call.home, call.now, say)
+    except UserError:
+        if was_running and not await_host(call.home):  # After a rollback it starts again, as after an update.
+            say("The host has not come back. Run `ncl serve` to see why.")
+        raise
     if was_running and not await_host(call.home):
         raise UserError(f"{release.name} passed its check, but the host has not come back. Run `ncl serve` to see why.")
     return f"Updated to {release.name}." + (" The host is running again." if was_running else "")
