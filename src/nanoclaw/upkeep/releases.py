@@ -98,7 +98,8 @@ class _Package:
 
     @contextmanager
     def in_place(self) -> Iterator[None]:
-        install, ours = extras.installer(), f"{extras.DISTRIBUTION} @ {self.url}"
+        url = self.url.replace("git+file:///", "git+file://localhost/")  # Debian 12's pip wants a host in it.
+        install, ours = extras.installer(), f"{extras.DISTRIBUTION} @ {url}"
         with _environment_kept():
             _run(*install, "--no-deps", "--force-reinstall", ours)  # This brings its pins.
             pinned = set(re.findall(r"(?m)^([\w.-]+)==", extras.PINS.read_text(encoding="utf-8")))
