@@ -365,6 +365,29 @@ def test_work_files_come_back_into_a_clone_that_is_the_home_and_what_cannot_is_n
     assert clone("apply", file=intent) == "Nothing to change."
 
 
+def test_work_files_come_from_either_folder_and_a_move_between_them_loses_none(apply, ncl, tmp_path):
+    theirs = tmp_path / "repo/groups/porter/files"
+    write(theirs / "notes.txt", "notes")
+    apply()
+    theirs.rename(theirs.with_name("exported-files"))
+    assert apply(prune=True) == "Nothing to change."
+    assert (ncl.home.groups / "porter/files/notes.txt").read_text() == "notes"
+
+
+def test_applying_a_homes_own_export_undoes_no_work_but_brings_what_was_pulled(apply, ncl):
+    apply()
+    files, intent = ncl.home.groups / "porter/files", str(ncl.home.root / "intent.toml")
+    for name in ("deleted", "edited", "pulled"):
+        write(files / name, "first")
+    ncl("export", file=intent)
+    (files / "deleted").unlink()
+    write(files / "edited", "second")
+    assert ncl("apply", file=intent) == "Nothing to change."
+    write(files.with_name("exported-files") / "pulled", "from git")
+    ncl("apply", file=intent, yes=True)
+    assert {path.name: path.read_text() for path in files.iterdir()} == {"edited": "second", "pulled": "from git"}
+
+
 def test_a_refused_token_fails_only_its_channel(apply, ncl, tmp_path):
     need(find_spec("aiogram"), "aiogram is not installed")
     write(tmp_path / "secrets/channel/telegram/token", "7000001:a-token-that-was-revoked")
