@@ -17,6 +17,10 @@ DISTRIBUTION = "nanoclaw-py"
 PINS = Path(__file__).with_name("pins.txt")
 
 
+def version() -> str:
+    return metadata.version(DISTRIBUTION)
+
+
 def installed(extra: str) -> bool:
     return all(_is_met(requirement) for requirement in _requirements(extra))
 

@@ -157,7 +157,9 @@ def test_git_fetches_and_pushes_but_main_and_deletions_wait_even_where_writes_ar
         "git init -q -b main w; cd w; head -c 1500000 /dev/urandom > big; git add big; "
         f"git -c user.name=a -c user.email=a@b.test commit -qm one; git remote add origin {remote}"
     )
-    assert "it writes with TOKEN" in sh("cd w; git push origin main:topic") + str(api.command("audit list"))
+    said = sh("cd w; git push origin main:topic; echo status=$?")
+    assert "it writes with TOKEN" in said
+    assert "status=0" not in said
     assert branches() == []
     bind(api, secure, writes="allow")
     sh("cd w; git push origin main:topic; git push origin main; git push origin :topic", "approve", "deny")

@@ -36,7 +36,10 @@ def choose(words: Sequence[str], *, sandboxed: bool, more: Sequence[Command] = (
         if asks_for_all or sandboxed:  # Only the commands themselves say which a sandbox may run.
             raise HelpWanted(_overview([*more, *registry.every_command()], sandboxed))
         raise HelpWanted(_contents(more))
-    resource = words[0]
+    if (resource := words[0]) == "--version":
+        from nanoclaw.extras import version
+
+        raise HelpWanted(f"ncl {version()}\n")
     candidates = [command for command in more if command.name == resource] or registry.commands_of(resource)
     if not candidates:
         close = difflib.get_close_matches(resource, [*registry.resource_names(), *(each.name for each in more)], 1)

@@ -3,7 +3,7 @@
 import asyncio
 import socket
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 
 from aiohttp import web
@@ -120,7 +120,8 @@ class Connection:
         try:
             await server.lost.wait()
         finally:
-            transport.abort()
+            with suppress(AttributeError):  # Python 3.11.2, Debian 12's, raises it if TLS has begun to close.
+                transport.abort()
             await server.lost.wait()
             await self._upstream.close()
 

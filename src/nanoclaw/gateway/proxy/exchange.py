@@ -49,6 +49,7 @@ class Exchange:
         self._detail = f"{incoming.method} {incoming.raw_path}"
         self._steps: list[str] = []
         self._recorded = False
+        self._pushes = False
 
     async def run(self, tunnel: Site | None) -> web.StreamResponse:
         try:
@@ -58,6 +59,9 @@ class Exchange:
             words = self._gate.vault.redact(self._scrubber.text(_words(error)) if self._scrubber else _words(error))
             failure = (type(error) if isinstance(error, UserError) else UpstreamError)(words)
             self._record(outcome_of(failure))
+            if self._pushes and isinstance(failure, RefusedError):
+                kind = f"application/x-{git.PUSH}-result"
+                return web.Response(body=git.fatal(f"NanoClaw gateway: {failure}"), content_type=kind)
             return explain(failure)
         finally:
             self._record("given up before an answer came")
@@ -86,6 +90,7 @@ class Exchange:
         if request.method not in READS and (service := git.service(request.path)) and policy.inspects(request.site):
             await self._body.keep()
             operation = git.operation(service, self._body.head, request.header("content-encoding"))
+            self._pushes = bool(operation.updates)
             attempt = replace(attempt, writes=operation.writes, risk=operation.risk)
         if operation is None or request.methods != ("POST",):
             attempt = replace(attempt, writes=request.websocket or not set(request.methods) <= set(READS))

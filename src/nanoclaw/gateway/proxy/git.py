@@ -57,6 +57,12 @@ def operation(name: str, head: bytes, encoding: str = "") -> Operation:
     return Operation(risk="it is a git push that cannot be read" if name == PUSH else "")
 
 
+def fatal(words: str) -> bytes:
+    """An answer to a push that makes git print the words and fail. Of an HTTP error it shows only the number."""
+    line = b"\3" + words.encode(errors="backslashreplace")[:900] + b"\n"
+    return b"%04x%b" % (len(line) + 4, line)
+
+
 def _push(head: bytes) -> Operation:
     lines, updates, capabilities = _lines(head), [], ""
     for line in iter(lines.__next__, None):

@@ -83,7 +83,10 @@ def forget_unbound(db: Database, vault: Vault) -> None:
 
 
 def read_ca(path: Path) -> str:
-    return parse_ca(read_text(path.expanduser()), str(path))
+    try:
+        return parse_ca(read_text(path.expanduser()), str(path))
+    except OSError as error:
+        raise InvalidError(f"ca: {path} cannot be read: {error.strerror}.") from None
 
 
 def parse_ca(text: str, where: str) -> str:
