@@ -74,6 +74,16 @@ def test_a_spoiled_code_pairs_nobody(install, host, platform, spoiled_by):
     assert code not in stored(install)
 
 
+def test_pairing_with_another_agent_makes_it_the_one_that_answers(host, platform, vendor):
+    api = host.start(channels=[platform])
+    api.command("groups create", name="porter")
+    for arguments in ({"group": "assistant"}, {"group": "porter"}):
+        host.run(platform.write(api.command("pair", **arguments)["code"], "me", "mine"))
+    host.run(platform.write("who is there?", "me", "mine"))
+    asked = until(lambda: [each for each in vendor.requests if "who is there?" in each.last])
+    assert "You are Porter" in asked[0].system
+
+
 def test_a_code_links_another_account_to_a_member_but_never_an_unproven_one(install, host, platform):
     api = host.start(channels=[platform])
     code = api.command("pair", user="Member")["code"]

@@ -61,8 +61,10 @@ class Conformance:
         stage.host.stop()
         vendor.script("pong")
         rig.write("are you there?")
+        stage.clock.advance(hours=7)
         stage.restart()
         stage.heard("pong")
+        assert "It was sent 7 hours before" in vendor.requests[-1].last
 
     def test_a_message_that_could_not_be_stored_comes_again(self, stage, rig, monkeypatch):
         rig.catches_up()

@@ -7,6 +7,7 @@ import ctypes
 import itertools
 import queue
 import threading
+import time
 from collections import defaultdict
 
 from google.protobuf.descriptor import FieldDescriptor
@@ -59,7 +60,12 @@ class Go:
     def write(self, chat, sender, message, *, alt="", device=0, name="Somebody", **more):
         source = {"Chat": jid(chat), "Sender": jid(sender, device), "SenderAlt": jid(alt)}
         source |= {"IsFromMe": sender in (OWN, OWN_OPAQUE), "IsGroup": chat.endswith(("g.us", "broadcast"))}
-        info = {"ID": f"AC{next(self._ids)}", "Pushname": name, "MessageSource": source}
+        info = {
+            "ID": f"AC{next(self._ids)}",
+            "Pushname": name,
+            "MessageSource": source,
+            "Timestamp": time.time_ns() // 10**6,
+        }
         self.push(event := go.Message(Info=info, Message=message, **more))
         return event
 

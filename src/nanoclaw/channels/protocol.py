@@ -4,6 +4,7 @@ import mimetypes
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
@@ -64,6 +65,7 @@ class Incoming:
     reply_to: str | None = None
     quoted: str = ""  # The words replied to, if the platform sends them along.
     attachments: tuple[Attachment, ...] = ()
+    sent_at: datetime | None = None  # By the platform's clock.
     # Fetches the thread's earlier messages. The host calls it when it is first drawn into a thread.
     earlier: Callable[[], Awaitable[Sequence["Incoming"]]] | None = None
 

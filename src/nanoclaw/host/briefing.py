@@ -8,7 +8,7 @@ from nanoclaw.clock import Clock
 from nanoclaw.gateway.models.names import is_small
 from nanoclaw.host.attachments import offer_files
 from nanoclaw.host.dispatch.words import prompt
-from nanoclaw.host.framing import frame, frame_message, frame_plainly, local_time, resume_note, speaker
+from nanoclaw.host.framing import LATE, frame, frame_message, frame_plainly, local_time, resume_note, speaker
 from nanoclaw.host.memory_news import notes_for
 from nanoclaw.host.outfits.outfit import Wearer
 from nanoclaw.host.wiring import SHARED_SCOPE
@@ -18,7 +18,6 @@ from nanoclaw.store.ids import TurnId
 from nanoclaw.store.messages import Message, Quote, Role
 from nanoclaw.store.requests import Kind, Request
 
-LATE = timedelta(minutes=10)
 MAX_EARLIER = 30
 # In characters.
 MAX_EARLIER_EACH = 8000

@@ -14,6 +14,7 @@ from nanoclaw.store.users import User
 from nanoclaw.text import unframed
 
 MAX_CALLS_LISTED = 20
+LATE = timedelta(minutes=10)
 
 
 def frame(tag: str, text: str, **attributes: str) -> str:
@@ -49,8 +50,18 @@ def frame_plainly(message: Message, zone: ZoneInfo) -> str:
     return f"{message.author or 'The host'} wrote on {local_time(message.created_at, zone)}:\n{message.text}"
 
 
+def delay_notes(delay: timedelta) -> list[str]:
+    """A frame has the time of arrival. Last night's "lights off" must not look new in the morning."""
+    return [f"It was sent {_in_words(delay)} before that time, and could not reach you sooner."] if delay > LATE else []
+
+
+def _in_words(span: timedelta) -> str:
+    minutes = round(span / timedelta(minutes=1))
+    return "1 minute" if minutes == 1 else f"{minutes} minutes" if minutes < 120 else f"{round(minutes / 60)} hours"
+
+
 def resume_note(age: timedelta, calls: Sequence[ToolCall]) -> str:
-    lines = [f"This request was held up or interrupted. It is now {round(age.total_seconds() / 60)} minutes old."]
+    lines = [f"This request was held up or interrupted. It is now {_in_words(age)} old."]
     if calls:
         lines.append("These tool calls had started. Check before you repeat one.")
     endings = {True: "succeeded", False: "failed", None: "its outcome is unknown"}

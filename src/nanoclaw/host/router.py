@@ -17,10 +17,11 @@ from nanoclaw.host.attachments import Attachments, Downloaded
 from nanoclaw.host.briefing import MAX_EARLIER, MAX_EARLIER_EACH
 from nanoclaw.host.chat_commands import UNWIRED, ChatCommands
 from nanoclaw.host.disk import Disk
+from nanoclaw.host.framing import delay_notes
 from nanoclaw.host.reading import Reader, job_for
 from nanoclaw.host.sessions import Sessions
 from nanoclaw.host.wiring import greet, session_of, wire
-from nanoclaw.store import admissions, agents, audit, messages, outbox, requests, threads, users
+from nanoclaw.store import admissions, agents, audit, messages, outbox, requests, threads, users, wirings
 from nanoclaw.store.admissions import Pairing
 from nanoclaw.store.database import Database
 from nanoclaw.store.ids import SessionId
@@ -186,6 +187,7 @@ class Router:
         self._db.update("users", user.id, talks_to=agent.id)
         self._db.update("chats", chat.id, user_id=user.id if arrival.user else None, active_at=now)
         wiring = wire(self._db, chat, agent.id)
+        wirings.make_default(self._db, wiring)
         message = self._store(arrival, "")
         who = "the owner" if user.role is Role.OWNER else f"{user.name} ({user.role})"
         self._answer(message, f"Paired. You are {who}, and this chat is wired to {agent.name}.")
@@ -202,6 +204,7 @@ class Router:
         incoming, now, files = arrival.incoming, self._clock.now(), files or Downloaded()
         if incoming.quoted and arrival.engaged and not (arrival.answers and arrival.answers.text):
             quotes = [*quotes, Quote(self._clean(incoming.quoted, MAX_EARLIER_EACH))]
+        late = delay_notes(now - incoming.sent_at) if incoming.sent_at and (text.strip() or files.stored) else []
         author = arrival.sender.name if arrival.sender else people.plain_name(incoming.sender_name or incoming.sender)
         message = messages.add(
             *(self._db, now, arrival.place, messages.Role.USER, self._clean(text)),
@@ -212,7 +215,7 @@ class Router:
             standing=incoming.standing,
             files=files.stored,
             quotes_json=quotes,
-            remarks_json=files.problems,
+            remarks_json=[*files.problems, *late],
             unread=any(job_for(file, self._home) for file in files.stored),
         )
         actor = audit.Actor(person=author, message_id=message.id)

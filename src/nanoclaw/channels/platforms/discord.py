@@ -176,6 +176,7 @@ class Discord(PlatformChannel):
         return replace(
             event,
             id=_id(event.thread, message.id),
+            sent_at=message.created_at,
             standing=Standing.BOT if message.webhook_id else event.standing,
             mentioned=bool(ours & {*message.raw_mentions, *message.raw_role_mentions}),
             # A thread has the id of the message that it hangs on.

@@ -183,6 +183,7 @@ class GitHub(PlatformChannel):
             thread=_thread(comment),
             standing=await self._standing(name, private, comment),
             chat_name=name,
+            sent_at=datetime.fromisoformat(comment["created_at"]),
             external=not private,
             mentioned=bool(re.search(rf"(?<![\w/])@{handle}(?![\w/-])", NOT_SPOKEN.sub("", text), re.IGNORECASE)),
         )

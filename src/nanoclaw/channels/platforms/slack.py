@@ -9,7 +9,7 @@ import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 
 import aiohttp
@@ -196,6 +196,7 @@ class Slack(PlatformChannel):
             thread=parent or ("" if event.direct else ts),  # In a channel, the answer opens a thread.
             mentioned=self._me["user_id"] in MENTION.findall(message.get("text") or ""),
             reply_to=parent,
+            sent_at=datetime.fromtimestamp(float(ts), UTC),
             attachments=tuple(
                 self._attachment(file) for file in message.get("files", []) if not file.get("is_external")
             ),

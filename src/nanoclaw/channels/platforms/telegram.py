@@ -173,6 +173,7 @@ class Telegram(PlatformChannel):
             reply_to=self._id(cause) if cause else None,
             quoted=message.quote.text if message.quote else _words(cause) if cause else "",
             attachments=attachments,
+            sent_at=message.date,
         )
 
     def _attachments(self, message: types.Message) -> Iterator[Attachment]:

@@ -164,7 +164,7 @@ class Email(PlatformChannel):
             if expected and (subject := reading.subject_of(mail)):
                 subject = "Re: " + re.sub(r"(?i)\A(re: *)+", "", subject)
                 self._keep_subject(f"subject {incoming.chat} {incoming.thread}", subject)
-        await inbox.receive(incoming)
+        await inbox.receive(replace(incoming, sent_at=head[b"INTERNALDATE"].astimezone(UTC)))
 
 
 async def _fetch(mailbox: Any, uid: int, section: str, limit: int) -> dict[bytes, Any] | None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from contextlib import aclosing, suppress
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -244,6 +244,7 @@ class Matrix(PlatformChannel):
             mentioned=mentioned,
             reply_to=cause,
             quoted=quoted,
+            sent_at=datetime.fromtimestamp(event["origin_server_ts"] / 1000, UTC),
             attachments=tuple(files),
             earlier=partial(self._earlier, room_id, thread) if thread else None,
         )

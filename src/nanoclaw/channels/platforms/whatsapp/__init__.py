@@ -8,6 +8,7 @@ import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import partial
 from tempfile import NamedTemporaryFile
 
@@ -156,6 +157,7 @@ alone. On a number dedicated to it, people write to it like to anyone else."""
             sender_name=info["Pushname"],
             direct=not in_group,
             aliases=tuple(aliases),
+            sent_at=datetime.fromtimestamp(int(info["Timestamp"]) / 1000, UTC),
             attachments=self._attachments(message),
         )
         if reaction := message.get("reactionMessage"):
