@@ -370,7 +370,7 @@ def test_work_files_come_from_either_folder_and_a_move_between_them_loses_none(a
     write(theirs / "notes.txt", "notes")
     apply()
     theirs.rename(theirs.with_name("exported-files"))
-    assert apply(prune=True) == "Nothing to change."
+    assert apply(prune=True).data == "Nothing to change."
     assert (ncl.home.groups / "porter/files/notes.txt").read_text() == "notes"
 
 

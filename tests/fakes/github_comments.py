@@ -42,7 +42,12 @@ class GitHub(Loopback):
 
     def open(self, number, user, title, body=None, association="COLLABORATOR"):
         about = {"id": next(self._ids), "url": f"{self.url}/repos/{REPOSITORY}/issues/{number}", "title": title}
-        self.issues[number] = about | {"body": body, "user": user, "author_association": association}
+        self.issues[number] = about | {
+            "body": body,
+            "user": user,
+            "author_association": association,
+            "created_at": self.now(),
+        }
 
     def comment(self, number, user, body, kind="issues", association="COLLABORATOR", **more):
         link = "issue_url" if kind == "issues" else "pull_request_url"

@@ -10,7 +10,7 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import msgspec
@@ -161,8 +161,13 @@ class Host:
 def host():
     class Handler(socketserver.StreamRequestHandler):
         def handle(self):
+            with suppress(ConnectionError):  # The runner was killed.
+                for line in self.rfile:
+                    self.reply(line)
+
+        def reply(self, line):
             try:
-                answer = {"ok": True, "data": host.answer(self.rfile.readline())}
+                answer = {"ok": True, "data": host.answer(line)}
             except Refusal as refusal:
                 answer = {"ok": False, "error": {"code": refusal.args[0], "message": f"because {refusal.args[0]}"}}
             self.wfile.write(json.dumps(msgspec.to_builtins(answer)).encode() + b"\n")
@@ -170,7 +175,7 @@ def host():
     # Not tmp_path, which can be too long for a socket's address.
     with tempfile.TemporaryDirectory() as folder:
         host = Host(Path(folder))
-        with socketserver.UnixStreamServer(f"{folder}/link/{CALLS_SOCKET}", Handler) as server:
+        with socketserver.ThreadingUnixStreamServer(f"{folder}/link/{CALLS_SOCKET}", Handler) as server:
             threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
             yield host
             host.kill()
