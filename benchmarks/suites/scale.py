@@ -11,7 +11,7 @@ LONG = 500
 AROUND = 10
 CROWD = 1000
 LANES, TURNS_EACH = 4, 25
-WARM_UP, LIFE = 1000, 10_000
+WARM_UP, LIFE = 5000, 10_000
 SLACK_MB = 5  # For SQLite's page cache and the allocator. A leak of half a kilobyte a turn uses it up.
 
 prepare = nanobot.install
@@ -47,7 +47,7 @@ async def _crowd(scratch, model):
 
 async def _long_life(scratch, model):
     async with ours.running(scratch, model) as host:
-        # Enough conversations to fill the cap on live sandboxes, so that both readings are of a full host.
+        # Enough to fill the cap on live sandboxes, and for the archive's and the watchers' first rounds.
         before = await _memory_after("Warming up", WARM_UP, host)
         after = await _memory_after(f"{LIFE:,} turns", LIFE, host)
     yield Row(f"growth of the host over {LIFE:,} turns", "{:.1f} MB", after - before, at_most=SLACK_MB)

@@ -1,6 +1,7 @@
 """`ncl serve`: the host as a process, with its signals and its log."""
 
 import asyncio
+import ctypes
 import gc
 import json
 import logging
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 LOG_BYTES = 5 * 1024 * 1024
 LOGS_KEPT = 3
 OPEN_FILES = 10240
+M_ARENA_MAX = -8
 
 
 class _Redacting(logging.Formatter):
@@ -56,6 +58,8 @@ def serve_forever(call: Call, port: int | None, *, attached: bool) -> None:
     if port is not None and not 0 <= port <= 65535:
         raise UsageError(f"port: {port} is not between 0 and 65535.")
     call.home.create()
+    with suppress(AttributeError):  # Only glibc has it. Each thread would get a heap, and keep all that it ever used.
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
     _start_log(call)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):  # Each waiting client and live sandbox holds some, and the usual limit is 1,024.
@@ -93,8 +97,7 @@ async def _serve(call: Call, port: int, attached: bool) -> bool:
         loop.add_signal_handler(number, on_signal, number)
     ports = [port, 0] if attached else [port]  # A chat finds its host wherever it listens.
     async with running_host(call.home, call.clock, ports) as host:
-        gc.set_threshold(20_000)  # A turn makes thousands of objects, nearly all freed without the collector.
-        gc.freeze()  # The vendors' SDKs are a million objects that every full collection would walk.
+        _tune_collector()
         log.info("Ready at http://127.0.0.1:%s for %s", host.port, call.home.root)
         if attached:
             loop.add_reader(sys.stdin, _stop_once_unused, host, stop)
@@ -105,6 +108,12 @@ async def _serve(call: Call, port: int, attached: bool) -> bool:
             for each in waits:
                 each.cancel()
     return set(received) == {UpdateLock.SIGNAL}
+
+
+def _tune_collector() -> None:
+    gc.freeze()  # The vendors' SDKs are a million objects that every full collection would walk.
+    gc.collect()  # The next full one is due once what this one counts has grown by a quarter.
+    gc.set_threshold(10_000, 0, 2)  # Seldom, since a turn's objects nearly all go without it, but then thoroughly.
 
 
 def _stop_once_unused(host: Host, stop: asyncio.Event) -> None:
