@@ -388,6 +388,16 @@ def test_applying_a_homes_own_export_undoes_no_work_but_brings_what_was_pulled(a
     assert {path.name: path.read_text() for path in files.iterdir()} == {"edited": "second", "pulled": "from git"}
 
 
+def test_pruning_by_a_homes_own_export_spares_the_work_files_that_it_left_out(apply, ncl, tmp_path):
+    for name in ("notes.txt", ".settings"):
+        write(tmp_path / "repo/groups/porter/files" / name, "kept")
+    apply()
+    intent = str(ncl.home.root / "intent.toml")
+    ncl("export", file=intent)
+    ncl("apply", file=intent, prune=True, yes=True)
+    assert (ncl.home.groups / "porter/files/.settings").read_text() == "kept"
+
+
 def test_a_refused_token_fails_only_its_channel(apply, ncl, tmp_path):
     need(find_spec("aiogram"), "aiogram is not installed")
     write(tmp_path / "secrets/channel/telegram/token", "7000001:a-token-that-was-revoked")

@@ -77,8 +77,9 @@ class Checkout:
         found = (path for top in tops for path in files_under(self._theirs, top, self.skipped))
         sources = {_place_of(path): path for path in found if not _is_ignored(path) or self._is_plain_work(path)}
         within = tuple(_place_of(f"{top}/") for top in tops)
+        earlier = self._exported or self._brought  # What an export left out was not removed by anyone.
         steps = []
-        for path in sorted(sources.keys() | {path for path in self._brought if path.startswith(within)}):
+        for path in sorted(sources.keys() | {path for path in earlier if path.startswith(within)}):
             with skipping(self.skipped):
                 new = file_digest(self._theirs, sources[path]) if path in sources else None
                 local, last = file_digest(self._ours, path), self._brought.get(path)
