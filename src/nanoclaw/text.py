@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+REDACTED = "[redacted]"
 # The shapes of well-known keys and tokens.
 CREDENTIAL = re.compile(
     r"(?<![\w-])(?:sk-(?=[\w-]{0,60}\d)[\w-]{20,}|[sr]k_live_\w{16,}|gh[pousr]_\w{30,}|github_pat_\w{30,}"

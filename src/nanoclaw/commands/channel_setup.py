@@ -15,12 +15,12 @@ from nanoclaw.channels.platform import Field, PlatformChannel
 from nanoclaw.commands.call import Call
 from nanoclaw.commands.terminal import ask, ask_secret, at_terminal, say
 from nanoclaw.errors import InvalidError, NotFoundError, RefusedError, UsageError, UserError
-from nanoclaw.gateway.vault import REDACTED
 from nanoclaw.host.listener import hook_url
 from nanoclaw.host.platforms import LINKING, folder_of, link_lock, secret_name, secrets_of, setup_for
 from nanoclaw.host.presence import Presence
 from nanoclaw.store import channel_health, channels, chats
 from nanoclaw.store.ids import ChatId
+from nanoclaw.text import REDACTED
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,31}")
 STOP_SECONDS = 15

@@ -12,8 +12,8 @@ from urllib.parse import quote
 
 from nanoclaw.errors import InvalidError, UserError
 from nanoclaw.home import Home, read_text, replace_file
+from nanoclaw.text import REDACTED
 
-REDACTED = "[redacted]"
 MIN_REDACTED_LENGTH = 8
 MAX_VALUE_BYTES = 16 * 1024
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from nanoclaw.text import CREDENTIAL
+from nanoclaw.text import CREDENTIAL, REDACTED
 
 SECRET_NAME = r"(?:token|secret|password|passwd|(?:api|access|secret|private)[-_]?key|authorization)"  # How one ends.
 
@@ -31,10 +31,10 @@ _KEY = re.compile(r"\b(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{6}", re.IGNORECASE)
 
 def without_secrets(text: str) -> str:
     """For a record, where hiding too much costs little."""
-    text = CREDENTIAL.sub("[redacted]", text)
+    text = CREDENTIAL.sub(REDACTED, text)
     for place in _places_in(text):
         for start, end in reversed(list(_values(place, text))):
-            text = f"{text[:start]}[redacted]{text[end:]}"
+            text = f"{text[:start]}{REDACTED}{text[end:]}"
     return text
 
 

@@ -16,8 +16,9 @@ from nanoclaw.commands.intent.network import Key
 from nanoclaw.commands.intent.people import OPERATOR_ACCOUNT, Person
 from nanoclaw.commands.paths import typed_path
 from nanoclaw.errors import InvalidError, NotFoundError
-from nanoclaw.gateway.vault import MAX_VALUE_BYTES, MIN_REDACTED_LENGTH, REDACTED, Entries, Vault
+from nanoclaw.gateway.vault import MAX_VALUE_BYTES, MIN_REDACTED_LENGTH, Entries, Vault
 from nanoclaw.home import Home, read_text
+from nanoclaw.text import REDACTED
 
 MAX_PROBLEMS = 20
 

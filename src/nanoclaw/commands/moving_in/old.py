@@ -14,9 +14,9 @@ import msgspec
 
 from nanoclaw.commands.copying import listing, skipping
 from nanoclaw.errors import InvalidError, UserError
-from nanoclaw.gateway.vault import MIN_REDACTED_LENGTH, REDACTED
+from nanoclaw.gateway.vault import MIN_REDACTED_LENGTH
 from nanoclaw.sandbox.door import Door, MissingError
-from nanoclaw.text import CREDENTIAL
+from nanoclaw.text import CREDENTIAL, REDACTED
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
