@@ -16,10 +16,10 @@ from nanoclaw.core.agents.folder import folder_name
 from nanoclaw.core.errors import InvalidError
 from nanoclaw.core.inbound.attachments import offer_files, safe_name
 from nanoclaw.core.store.messages import StoredFile
-from nanoclaw.core.times import parse_span
 from nanoclaw.features.recall.sources.documents import text_of
 from nanoclaw.features.tasks.schedule import parse_time
 from nanoclaw.runner import charsets as in_sandbox
+from nanoclaw.support.times import parse_span
 
 BERLIN, NOW = ZoneInfo("Europe/Berlin"), datetime(2026, 10, 23, 10, tzinfo=UTC)  # A Friday, before the clocks change.
 quick = settings(derandomize=True, deadline=None, database=None)

@@ -15,12 +15,12 @@ from nanoclaw.channels.platform import Field, PlatformChannel
 from nanoclaw.channels.storage import LINKING, folder_of, link_lock, secret_name, secrets_of, setup_for
 from nanoclaw.core.channels.local import API, LOCAL_CHANNELS
 from nanoclaw.core.commands.call import Call
-from nanoclaw.core.commands.terminal import ask, ask_secret, at_terminal, say
 from nanoclaw.core.errors import InvalidError, NotFoundError, RefusedError, UsageError, UserError
 from nanoclaw.core.host_lock import HostLock
 from nanoclaw.core.store import channel_health, channels, chats, wirings
 from nanoclaw.core.store.ids import ChatId
 from nanoclaw.core.text import REDACTED
+from nanoclaw.support.terminal import ask, ask_secret, at_terminal, say
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,31}")
 STOP_SECONDS = 15

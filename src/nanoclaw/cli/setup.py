@@ -10,7 +10,6 @@ from nanoclaw.cli.discovery import CLAUDE_TOKEN, Offer, find_models, local_zone,
 from nanoclaw.core.agents.lifecycle import create_agent
 from nanoclaw.core.channels.local import FIRST_AGENT, TERMINAL
 from nanoclaw.core.commands.call import Call
-from nanoclaw.core.commands.terminal import ask, ask_secret, say
 from nanoclaw.core.errors import InvalidError, UsageError, UserError
 from nanoclaw.core.model_names import LOCAL, check_name, is_small, key_name, key_variable, vendor_of
 from nanoclaw.core.settings import parse_zone
@@ -23,6 +22,7 @@ from nanoclaw.gateway.harnesses import login
 from nanoclaw.gateway.harnesses.programs import CLAUDE, Program
 from nanoclaw.gateway.models.choice import make_ready, model_settings, store_key
 from nanoclaw.gateway.store import budgets
+from nanoclaw.support.terminal import ask, ask_secret, say
 
 CHECK_CHAT = "set-up check"
 ANSWERED = ("answered", "nothing_to_say")

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import command
-from nanoclaw.core.commands.terminal import agrees, at_terminal
 from nanoclaw.core.errors import UsageError
 from nanoclaw.core.store import agents
 from nanoclaw.drivers.probe import describe, probe
 from nanoclaw.drivers.registry import factory
+from nanoclaw.support.terminal import agrees, at_terminal
 
 DEFAULT = "default"
 

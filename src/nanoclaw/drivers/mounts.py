@@ -5,9 +5,9 @@ from pathlib import PurePosixPath
 
 from nanoclaw.core.home import Home
 from nanoclaw.core.sandbox.inside import HOME
-from nanoclaw.core.sandbox.mount_rules import check_folder
 from nanoclaw.core.sandbox.safe_dir import SafeDir
 from nanoclaw.core.sandbox.spec import Mount, SandboxError, Spec, enclosing
+from nanoclaw.drivers.mount_rules import check_folder
 from nanoclaw.protocol import layout
 
 

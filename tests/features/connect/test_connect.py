@@ -11,10 +11,10 @@ import pytest
 from aiohttp import web
 from yarl import URL
 
-from nanoclaw.core.commands import terminal
 from nanoclaw.core.vault import Vault
 from nanoclaw.features.accounts.store import Provider
 from nanoclaw.features.connect import discovery, login
+from nanoclaw.support import terminal
 from nanoclaw.testing.install import until
 from tests.accounts import People, google, http, post_office, radicale, written
 from tests.at_terminal import converse

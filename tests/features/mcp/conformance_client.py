@@ -10,7 +10,6 @@ import urllib.request
 from pathlib import Path
 
 from nanoclaw.core.clock import Clock
-from nanoclaw.core.commands import terminal
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.shell import run_words
 from nanoclaw.core.home import Home
@@ -18,6 +17,7 @@ from nanoclaw.core.store import agents
 from nanoclaw.core.store.database import Database
 from nanoclaw.runner.mcp.client import Client
 from nanoclaw.runner.tools.tool import ToolError
+from nanoclaw.support import terminal
 
 METADATA_URL = "https://conformance-test.local/client-metadata.json"  # It is a name, and nobody fetches it.
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from nanoclaw.core.agents.frontmatter import Document
 from nanoclaw.features.memory.description import following_edit
+from nanoclaw.support.frontmatter import Document
 
 
 @pytest.mark.parametrize(

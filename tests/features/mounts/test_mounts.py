@@ -6,7 +6,7 @@ import pytest
 
 from nanoclaw.core.errors import RefusedError
 from nanoclaw.core.home import CHECKOUT
-from nanoclaw.core.sandbox.mount_rules import check_folder
+from nanoclaw.drivers.mount_rules import check_folder
 from nanoclaw.testing.install import until
 from tests.sandboxes import findings, refusal, shell
 

@@ -18,9 +18,9 @@ from nanoclaw.core.outbound import external
 from nanoclaw.core.sessions.approvals import LIFETIME, Scope, asker_of, decide, lapse, open_approval, request_approval
 from nanoclaw.core.store import approvals, messages
 from nanoclaw.core.store.approvals import Approval, Ask, Kind, State
-from nanoclaw.core.times import parse_duration
 from nanoclaw.features.accounts.consent import for_operator
 from nanoclaw.features.cards.wording import headline
+from nanoclaw.support.times import parse_duration
 
 POLL_SECONDS = 0.25
 Reason = Annotated[str, "the agent is told it"]

@@ -5,7 +5,7 @@ from typing import Annotated
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import command
 from nanoclaw.core.store import audit
-from nanoclaw.core.times import parse_span
+from nanoclaw.support.times import parse_span
 
 LATEST = 1000
 COLUMNS = {"TIME": "time", "KIND": "kind", "GROUP": "agent", "FOR": "person", "DETAIL": "detail", "OUTCOME": "outcome"}

@@ -13,9 +13,9 @@ from nanoclaw.core.errors import UsageError
 from nanoclaw.core.sessions.viewer import viewer_of
 from nanoclaw.core.store import spend
 from nanoclaw.core.store.spend import By, Share
-from nanoclaw.core.times import parse_span
 from nanoclaw.features.alerts.spending import outlook
 from nanoclaw.features.tasks import store as tasks
+from nanoclaw.support.times import parse_span
 
 DAYS = 30
 MAX_DAYS = 3660

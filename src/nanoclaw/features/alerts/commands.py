@@ -16,10 +16,10 @@ from nanoclaw.core.errors import InvalidError, NotFoundError, RefusedError, Usag
 from nanoclaw.core.host_lock import HostLock
 from nanoclaw.core.store import chats
 from nanoclaw.core.store.sessions import SessionKind
-from nanoclaw.core.times import parse_duration
 from nanoclaw.features.alerts import intake, paging, repos
 from nanoclaw.features.alerts.store import alerts, pages
 from nanoclaw.features.alerts.store.alerts import Severity
+from nanoclaw.support.times import parse_duration
 
 AGENT_ALERTS_AN_HOUR = 20
 COLUMNS = {"TIME": "created_at", "SOURCE": "source", "SEVERITY": "severity", "STATE": "state", "TEXT": "text"}

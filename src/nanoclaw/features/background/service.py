@@ -12,7 +12,6 @@ from functools import partial
 
 import msgspec
 
-from nanoclaw.core import shares
 from nanoclaw.core.agents.prompting import prompts_beside
 from nanoclaw.core.errors import UserError
 from nanoclaw.core.host import Host
@@ -28,6 +27,7 @@ from nanoclaw.core.store.requests import Kind, Outcome, Request
 from nanoclaw.core.text import fenced, shortened
 from nanoclaw.features.background.status import status_lines
 from nanoclaw.protocol.link import Detach, Detached, Finished, Overtaken, Wanted
+from nanoclaw.support import shares
 
 prompt = prompts_beside(__file__)
 

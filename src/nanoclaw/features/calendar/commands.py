@@ -12,13 +12,13 @@ from nanoclaw.core.commands.declare import Access, command
 from nanoclaw.core.errors import InvalidError, NotFoundError, RefusedError, UserError
 from nanoclaw.core.settings import parse_zone
 from nanoclaw.core.text import inert, quoted, shortened
-from nanoclaw.core.times import Span, parse_duration
 from nanoclaw.features.accounts import access, consent
 from nanoclaw.features.accounts.store import Account, Provider, Service
 from nanoclaw.features.accounts.text import UNTRUSTED, addresses, labelled, one_line, untrusted
 from nanoclaw.features.calendar import times
 from nanoclaw.features.calendar.events import Answer, Attendee, Calendar, Event, free_spans, in_words
 from nanoclaw.features.calendar.opening import calendar_of
+from nanoclaw.support.times import Span, parse_duration
 
 MAX_EVENTS = 200
 SHOWN_NOTES = 300

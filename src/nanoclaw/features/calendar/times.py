@@ -5,9 +5,9 @@ from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from nanoclaw.core.errors import InvalidError, UsageError
-from nanoclaw.core.times import DURATION, Span, in_digits, parse_duration, parse_span
 from nanoclaw.features.calendar.events import instant
 from nanoclaw.features.tasks.schedule import parse_time
+from nanoclaw.support.times import DURATION, Span, in_digits, parse_duration, parse_span
 
 MAX_DAYS = 366
 DAY = timedelta(days=1)

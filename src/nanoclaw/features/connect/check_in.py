@@ -7,7 +7,6 @@ from typing import Annotated
 
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import Access, command
-from nanoclaw.core.times import parse_duration
 from nanoclaw.features.accounts import access
 from nanoclaw.features.accounts.store import Account, Service
 from nanoclaw.features.calendar.events import Answer
@@ -15,6 +14,7 @@ from nanoclaw.features.calendar.opening import calendar_of
 from nanoclaw.features.connect import store
 from nanoclaw.features.mail.mailbox import Query
 from nanoclaw.features.mail.opening import mailbox_of
+from nanoclaw.support.times import parse_duration
 
 MAX_MAILS = 50
 LOOK_BACK = timedelta(days=3)

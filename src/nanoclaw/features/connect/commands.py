@@ -4,7 +4,6 @@ import asyncio
 from typing import Annotated, Literal
 
 from nanoclaw import extras
-from nanoclaw.core.commands import terminal
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import Group, Stdin, command
 from nanoclaw.core.errors import NotFoundError, RefusedError, UserError
@@ -17,6 +16,7 @@ from nanoclaw.features.accounts.store import Provider, Service
 from nanoclaw.features.connect import routines
 from nanoclaw.features.skills import store as skills
 from nanoclaw.features.tasks.create import TaskDraft
+from nanoclaw.support import terminal
 
 Name = Literal["mail", "calendar", "gmail", "microsoft", "google-calendar", "ics", "brief", "check-in"]
 SERVICES = {

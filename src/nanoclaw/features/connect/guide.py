@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from urllib.parse import urlsplit
 
-from nanoclaw.core.commands import terminal
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.errors import InvalidError, UsageError
 from nanoclaw.core.store.agents import Agent
@@ -18,6 +17,7 @@ from nanoclaw.features.calendar.opening import calendar_of
 from nanoclaw.features.connect import discovery, login
 from nanoclaw.features.connect.discovery import Servers
 from nanoclaw.features.mail.opening import mailbox_of
+from nanoclaw.support import terminal
 
 NO_CALENDAR = (
     "That provider has no CalDAV. Publish the calendar there as an ICS address, and run `ncl connect ics` to read it."

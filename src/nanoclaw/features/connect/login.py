@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 import msgspec
 from yarl import URL
 
-from nanoclaw.core.commands import terminal
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.errors import RefusedError, UserError
 from nanoclaw.features.accounts import store, web
 from nanoclaw.features.accounts.store import Account, Provider, Service
 from nanoclaw.gateway.proxy import oauth
 from nanoclaw.gateway.proxy.consent import LOOPBACK, check_url, consent, redirect_address
+from nanoclaw.support import terminal
 
 MICROSOFT_HOST, MICROSOFT_PORT = "localhost", 7449  # Entra's form takes no http:// address with 127.0.0.1.
 

@@ -9,7 +9,6 @@ from nanoclaw.core.channels.protocol import MAX_MESSAGE_BYTES
 from nanoclaw.core.errors import InvalidError, RefusedError, TooLargeError
 from nanoclaw.core.sessions.caller import Caller
 from nanoclaw.core.settings import ShareSettings
-from nanoclaw.core.shares import has_room, holder_of, tally
 from nanoclaw.core.store import audit, messages, requests, sessions, users
 from nanoclaw.core.store.agents import Agent
 from nanoclaw.core.store.database import Database
@@ -20,6 +19,7 @@ from nanoclaw.core.store.sessions import ReplyTo, SessionKind
 from nanoclaw.features.delegation import limits
 from nanoclaw.features.delegation import store as delegations
 from nanoclaw.features.delegation.store import Delegation, Kind
+from nanoclaw.support.shares import has_room, holder_of, tally
 
 prompt = prompts_beside(__file__)
 

@@ -10,13 +10,13 @@ from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import Access, Stdin, command
 from nanoclaw.core.errors import InvalidError, UsageError
 from nanoclaw.core.text import shortened
-from nanoclaw.core.times import parse_span
 from nanoclaw.features.accounts import access, consent
 from nanoclaw.features.accounts.store import Account, Service
 from nanoclaw.features.accounts.text import UNTRUSTED, addresses, labelled, one_line, untrusted
 from nanoclaw.features.mail.mailbox import STARRED, UNREAD, Mail, Mailbox, Query
 from nanoclaw.features.mail.opening import mailbox_of, require_libraries
 from nanoclaw.gateway.store import exposures
+from nanoclaw.support.times import parse_span
 
 if TYPE_CHECKING:  # Whatever reads or writes MIME needs the optional part, so is imported where it is used.
     from nanoclaw.features.mail.letter import Letter

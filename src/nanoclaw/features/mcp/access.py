@@ -5,7 +5,6 @@ import threading
 from urllib.parse import urlsplit
 
 from nanoclaw.core.commands.call import Call
-from nanoclaw.core.commands.terminal import ask_secret, at_terminal
 from nanoclaw.core.store.agents import Agent
 from nanoclaw.core.store.users import Rank
 from nanoclaw.features.mcp.entries import Http, Stdio, wanted_secrets
@@ -13,6 +12,7 @@ from nanoclaw.features.mcp.servers import bound_to, site_of
 from nanoclaw.gateway.proxy import manage
 from nanoclaw.gateway.store import network
 from nanoclaw.gateway.store.network import Binding, Effect
+from nanoclaw.support.terminal import ask_secret, at_terminal
 
 
 def by_operator(call: Call) -> bool:

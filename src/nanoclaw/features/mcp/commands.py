@@ -10,7 +10,6 @@ import msgspec
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import Access, Group, command
 from nanoclaw.core.commands.paths import typed_path
-from nanoclaw.core.commands.terminal import at_terminal, say
 from nanoclaw.core.errors import NotFoundError, RefusedError, UsageError, UserError
 from nanoclaw.core.store.agents import Agent
 from nanoclaw.core.store.users import Rank
@@ -22,6 +21,7 @@ from nanoclaw.features.mcp.servers import Server, check, refuse_secrets, servers
 from nanoclaw.gateway.proxy import manage
 from nanoclaw.gateway.store import network
 from nanoclaw.protocol.mcp import Report
+from nanoclaw.support.terminal import at_terminal, say
 
 Audience = Annotated[Rank | None, "who may use its secrets or its log-in without an approval (default: members)"]
 ClientId = Annotated[str, "of an OAuth app that you registered, or the URL of its metadata; its secret is asked for"]

@@ -10,7 +10,6 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from nanoclaw.core.commands import terminal
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.errors import UsageError, UserError
 from nanoclaw.features.mcp import discovery
@@ -19,6 +18,7 @@ from nanoclaw.gateway.proxy.consent import check_url, consent, redirect_address
 from nanoclaw.gateway.proxy.oauth import CLIENT_SECRET, LOGIN, Login, obtain
 from nanoclaw.net import aio
 from nanoclaw.protocol.mcp import USER_AGENT
+from nanoclaw.support import terminal
 
 TIMEOUT_SECONDS = 15
 USUAL_PORT = 7449  # For an app that was registered by hand, whose redirect address is fixed.

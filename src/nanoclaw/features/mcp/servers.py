@@ -11,7 +11,6 @@ from urllib.parse import urlsplit
 import msgspec
 
 from nanoclaw.core.agents.folder import AgentFolder, subfolders
-from nanoclaw.core.agents.frontmatter import decode
 from nanoclaw.core.errors import InvalidError, RefusedError, TooLargeError, UserError
 from nanoclaw.core.sandbox import inside
 from nanoclaw.core.sessions.additions import SandboxAdditions, TurnContext
@@ -28,6 +27,7 @@ from nanoclaw.gateway.store import network
 from nanoclaw.gateway.store.network import Binding
 from nanoclaw.protocol import layout
 from nanoclaw.protocol.layout import SERVERS_FILE
+from nanoclaw.support.frontmatter import decode
 
 MCP_FILE = "mcp.json"
 MCP_FILES = (f".{MCP_FILE}", MCP_FILE)  # The first is that of a Claude plug-in.

@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import replace
 from difflib import SequenceMatcher
 
-from nanoclaw.core.agents.frontmatter import Document
 from nanoclaw.core.errors import UserError
 from nanoclaw.features.memory.note import PROVENANCE, Note, parse_note, write_note
+from nanoclaw.support.frontmatter import Document
 
 MAX_SWAP = 3  # Words in a row. More than that is a new sentence, and no correction.
 _WORD = re.compile(r"[^\W\u3040-\u9fff]+|\w")  # Chinese and Japanese have no spaces, so each sign counts.

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import PurePosixPath
 
-from nanoclaw.core.agents import frontmatter
-from nanoclaw.core.agents.frontmatter import Document
 from nanoclaw.core.errors import InvalidError, TooLargeError
 from nanoclaw.core.text import shortened
+from nanoclaw.support import frontmatter
+from nanoclaw.support.frontmatter import Document
 
 INDEX_FILE = "MEMORY.md"
 HUB_FILE = "index.md"  # Templates keep their core facts here, with links to the other files.

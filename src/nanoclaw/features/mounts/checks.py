@@ -6,7 +6,7 @@ from pathlib import Path
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.errors import UserError
 from nanoclaw.core.health import Check, Finding
-from nanoclaw.core.sandbox.mount_rules import check_folder
+from nanoclaw.drivers.mount_rules import check_folder
 from nanoclaw.features.mounts import store as mounts
 
 

@@ -8,8 +8,8 @@ from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import Group, command
 from nanoclaw.core.commands.paths import real_path
 from nanoclaw.core.errors import NotFoundError, RefusedError, UsageError
-from nanoclaw.core.sandbox.mount_rules import check_folder
 from nanoclaw.core.store import agents
+from nanoclaw.drivers.mount_rules import check_folder
 from nanoclaw.features.mounts import store as mounts
 from nanoclaw.features.mounts.store import ExtraMount
 from nanoclaw.protocol import layout

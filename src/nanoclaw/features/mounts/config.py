@@ -8,7 +8,7 @@ import msgspec
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.config import Entry, Stage, Work
 from nanoclaw.core.commands.paths import real_path
-from nanoclaw.core.sandbox.mount_rules import check_folder
+from nanoclaw.drivers.mount_rules import check_folder
 from nanoclaw.features.mounts import commands as mount_commands
 
 

@@ -11,11 +11,11 @@ from nanoclaw.core.commands.declare import Access, Group, Stdin, command
 from nanoclaw.core.errors import InvalidError, NotFoundError, RefusedError
 from nanoclaw.core.outbound.admins import place_to_reach
 from nanoclaw.core.sessions.viewer import viewer_of
-from nanoclaw.core.shares import has_room, holder_of, tally
 from nanoclaw.core.store import agents, chats, sessions, users
 from nanoclaw.features.delegation.lifecycle import result_of
 from nanoclaw.features.research import store as research
 from nanoclaw.features.research.store import Item, Status, Terms
+from nanoclaw.support.shares import has_room, holder_of, tally
 
 MAX_CHARACTERS = 8000
 MAX_OPEN = 200

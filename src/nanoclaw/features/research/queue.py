@@ -9,7 +9,6 @@ from nanoclaw.core.agents.prompting import prompts_beside
 from nanoclaw.core.errors import RefusedError
 from nanoclaw.core.home import replace_file
 from nanoclaw.core.host import Host
-from nanoclaw.core.shares import has_room, holder_of, tally
 from nanoclaw.core.store import agents, messages, outbox
 from nanoclaw.core.store.messages import Role
 from nanoclaw.features.alerts import intake
@@ -20,6 +19,7 @@ from nanoclaw.features.delegation.lifecycle import Answer, result_of, start_job
 from nanoclaw.features.research import store as research
 from nanoclaw.features.research.store import Item, Status
 from nanoclaw.features.tasks.schedule import occurrences
+from nanoclaw.support.shares import has_room, holder_of, tally
 
 prompt = prompts_beside(__file__)
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
-from nanoclaw.core.agents import frontmatter
 from nanoclaw.core.agents.folder import AgentFolder, subfolders
 from nanoclaw.core.agents.prompting import prompts_beside
 from nanoclaw.core.errors import InvalidError, TooLargeError, UserError
@@ -21,6 +20,7 @@ from nanoclaw.features.memory.readable_folders import own_folder
 from nanoclaw.features.skills import built_in
 from nanoclaw.features.skills import store as stored
 from nanoclaw.protocol import layout
+from nanoclaw.support import frontmatter
 
 prompt = prompts_beside(__file__)
 

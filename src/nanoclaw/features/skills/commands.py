@@ -7,7 +7,6 @@ from nanoclaw.core.agents.folder import subfolders
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import Access, Group, Stdin, command
 from nanoclaw.core.commands.render import table
-from nanoclaw.core.commands.terminal import confirm
 from nanoclaw.core.errors import NotFoundError, RefusedError, TooLargeError, UsageError
 from nanoclaw.core.home import read_text
 from nanoclaw.core.sessions.approvals import MAX_CARD
@@ -27,6 +26,7 @@ from nanoclaw.features.skills.store import Event
 from nanoclaw.features.skills.tree import File, Tree, listing, read_tree, refuse_credentials
 from nanoclaw.features.skills.versions import SkillStore, kept_tree
 from nanoclaw.protocol import layout
+from nanoclaw.support.terminal import confirm
 
 Shared = Annotated[bool, "the skills that any agent can be assigned"]
 InScope = Annotated[Literal["chat", "agent"] | None, "chat: for this chat alone, as is usual; agent: for all its chats"]

@@ -6,9 +6,9 @@ from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import Access, command
 from nanoclaw.core.commands.render import table
 from nanoclaw.core.errors import UserError
-from nanoclaw.core.progress import bar
 from nanoclaw.core.text import shortened
 from nanoclaw.features.skills.collections import index_of, label_of, score
+from nanoclaw.support.progress import bar
 
 MAX_HITS = 20
 

@@ -15,10 +15,10 @@ from nanoclaw.core.store.agents import Agent
 from nanoclaw.core.store.database import Database
 from nanoclaw.core.store.ids import ChatId, UserId
 from nanoclaw.core.store.messages import Place
-from nanoclaw.core.times import parse_duration
 from nanoclaw.features.tasks import limits, schedule
 from nanoclaw.features.tasks import store as tasks
 from nanoclaw.features.tasks.store import Status, Task
+from nanoclaw.support.times import parse_duration
 
 MAX_NAME = 100
 MAX_WORDS_BYTES = 24 * 1024  # A prompt and a script must fit on one approval card.

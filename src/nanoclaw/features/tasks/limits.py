@@ -4,7 +4,6 @@ from datetime import date, datetime, time, timedelta
 from operator import attrgetter
 from zoneinfo import ZoneInfo
 
-from nanoclaw.core import shares
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.errors import RefusedError
 from nanoclaw.core.settings import Settings
@@ -14,6 +13,7 @@ from nanoclaw.core.store.users import Rank
 from nanoclaw.features.tasks import schedule
 from nanoclaw.features.tasks import store as tasks
 from nanoclaw.features.tasks.store import Status, Task
+from nanoclaw.support import shares
 
 MAX_DAILY_RUNS = 4
 MAX_DAILY_POSTS = 24  # Of fixed text, when an agent schedules it.

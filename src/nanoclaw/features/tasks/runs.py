@@ -4,7 +4,6 @@ import logging
 from dataclasses import replace
 from datetime import datetime, time, timedelta
 
-from nanoclaw.core import shares
 from nanoclaw.core.errors import InvalidError, NotFoundError
 from nanoclaw.core.home import Home
 from nanoclaw.core.outbound import external
@@ -27,6 +26,7 @@ from nanoclaw.features.tasks.create import destination_chat
 from nanoclaw.features.tasks.files import Diary
 from nanoclaw.features.tasks.rights import creator_is_gone
 from nanoclaw.features.tasks.store import Status, Task
+from nanoclaw.support import shares
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim, CronSimError
 
 from nanoclaw.core.errors import InvalidError
-from nanoclaw.core.times import DURATION, Span, in_digits, parse_duration, parse_span
 from nanoclaw.features.tasks.store import Status, Task
+from nanoclaw.support.times import DURATION, Span, in_digits, parse_duration, parse_span
 
 RECURRING_GRACE = timedelta(hours=4)
 ONE_OFF_GRACE = timedelta(hours=24)

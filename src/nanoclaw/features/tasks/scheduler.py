@@ -4,7 +4,6 @@ import asyncio
 import logging
 from datetime import datetime, timedelta
 
-from nanoclaw.core import shares
 from nanoclaw.core.clock import EARLIEST
 from nanoclaw.core.errors import DatabaseBusyError
 from nanoclaw.core.host import Host
@@ -14,6 +13,7 @@ from nanoclaw.core.store import timers
 from nanoclaw.core.store.users import Rank
 from nanoclaw.features.tasks import store as tasks
 from nanoclaw.features.tasks.runs import Step
+from nanoclaw.support import shares
 
 log = logging.getLogger(__name__)
 

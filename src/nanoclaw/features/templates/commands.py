@@ -7,7 +7,6 @@ from typing import Annotated
 
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import Access, Group, command
-from nanoclaw.core.commands.terminal import confirm
 from nanoclaw.core.errors import NotFoundError, RefusedError, UserError
 from nanoclaw.core.store import agents
 from nanoclaw.core.store.agents import Agent
@@ -20,6 +19,7 @@ from nanoclaw.features.templates.store import AppliedTemplate
 from nanoclaw.features.templates.template import load_template, read_template, shipped_names
 from nanoclaw.features.templates.walkthrough import Addresses, Walkthrough, parse_addresses
 from nanoclaw.gateway.store import network
+from nanoclaw.support.terminal import confirm
 
 
 @command("templates list", Access.ANYONE, reads=True, console=True)

@@ -7,13 +7,13 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from nanoclaw.core.agents.frontmatter import decode
 from nanoclaw.core.errors import InvalidError
 from nanoclaw.core.store.users import Rank
 from nanoclaw.features.mcp.entries import Http, Stdio, wanted_secrets
 from nanoclaw.features.mcp.servers import PLACEHOLDER, Server
 from nanoclaw.gateway.proxy.addresses import Site, parse_site
 from nanoclaw.gateway.store.network import Effect
+from nanoclaw.support.frontmatter import decode
 
 Line = Annotated[str, msgspec.Meta(pattern=r"^[^\n\r]*\Z")]
 

@@ -8,7 +8,6 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
-from nanoclaw.core.agents import frontmatter
 from nanoclaw.core.agents.folder import MAX_PERSONA_BYTES, check_size, folder_name
 from nanoclaw.core.errors import InvalidError, NotFoundError, UserError
 from nanoclaw.features.mcp.servers import MCP_FILES, parse_servers
@@ -16,6 +15,7 @@ from nanoclaw.features.skills import built_in, sources
 from nanoclaw.features.skills.catalog import SKILL_FILE, parse_skill
 from nanoclaw.features.skills.tree import Tree, read_tree
 from nanoclaw.features.templates.needs import Service, parse_needs, services_of
+from nanoclaw.support import frontmatter
 
 SHIPPED = Path(__file__).resolve().parents[2] / "templates"
 SCHEMA = "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json"

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Annotated
 
 from nanoclaw.core.commands.call import Call
-from nanoclaw.core.commands.terminal import agrees, ask, ask_secret, at_terminal, say
 from nanoclaw.core.errors import InvalidError, UsageError
 from nanoclaw.core.store.agents import Agent
 from nanoclaw.core.store.users import Rank
@@ -18,6 +17,7 @@ from nanoclaw.gateway.proxy.addresses import Site
 from nanoclaw.gateway.proxy.policy import describe
 from nanoclaw.gateway.store import network
 from nanoclaw.gateway.store.network import Effect, Rule
+from nanoclaw.support.terminal import agrees, ask, ask_secret, at_terminal, say
 
 Addresses = Annotated[list[str] | None, "VARIABLE=ADDRESS, for each address that the template asks for"]
 

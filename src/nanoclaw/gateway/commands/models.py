@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import Stdin, command
-from nanoclaw.core.commands.terminal import at_terminal
 from nanoclaw.core.errors import UsageError
 from nanoclaw.gateway.harnesses import login
 from nanoclaw.gateway.harnesses.programs import PROGRAMS, keep_models_suitable
 from nanoclaw.gateway.models.choice import check_vendor, make_ready, model_settings, store_key
+from nanoclaw.support.terminal import at_terminal
 
 
 @command("models use", console=True, fresh_login=True)

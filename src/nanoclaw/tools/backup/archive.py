@@ -20,11 +20,11 @@ from nanoclaw import extras
 from nanoclaw.core.agents.folder import AgentFolder
 from nanoclaw.core.errors import RefusedError, UserError
 from nanoclaw.core.home import Home, replace_file
-from nanoclaw.core.progress import Problems, Progress
 from nanoclaw.core.settings import SettingsFile
 from nanoclaw.core.store import agents
 from nanoclaw.core.store.database import Database, copy_database
 from nanoclaw.core.vault import Vault
+from nanoclaw.support.progress import Problems, Progress
 from nanoclaw.tools.backup.contents import ATTACHMENTS, DATABASE, LAST_BACKUP, SECRET, Entry, matches, walk
 from nanoclaw.tools.backup.drafts import BackupDrafts
 from nanoclaw.tools.backup.format import FORMAT, HOME, MANIFEST, SEALED, Manifest, Seal, cipher

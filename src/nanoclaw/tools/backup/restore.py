@@ -17,12 +17,12 @@ from cryptography.fernet import Fernet, InvalidToken
 
 from nanoclaw.core.errors import DatabaseFaultError, InvalidError, RefusedError, UsageError
 from nanoclaw.core.home import Home
-from nanoclaw.core.progress import Progress
 from nanoclaw.core.sandbox.safe_dir import remove_tree
 from nanoclaw.core.store.database import Database, migration_scripts
 from nanoclaw.core.store.file_lock import UpdateLock
 from nanoclaw.core.store.integrity import UNFINISHED_RESTORE, DatabaseFile, find_damage
 from nanoclaw.core.vault import Vault
+from nanoclaw.support.progress import Progress
 from nanoclaw.tools.backup.contents import ATTACHMENTS, HOSTS_OWN, SECRET, SET_ASIDE, TO_DO, matches
 from nanoclaw.tools.backup.format import FORMAT, HOME, MANIFEST, SEALED, Manifest, cipher
 from nanoclaw.tools.backup.set_aside import move, new_folder

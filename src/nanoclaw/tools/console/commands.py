@@ -11,12 +11,12 @@ import segno
 
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import command
-from nanoclaw.core.commands.terminal import at_terminal
 from nanoclaw.core.errors import UserError
 from nanoclaw.core.home import replace_file
 from nanoclaw.core.host_lock import HostLock
 from nanoclaw.http.origins import public_origin
 from nanoclaw.http.tickets import LIFETIMES, Ticket, Tickets
+from nanoclaw.support.terminal import at_terminal
 
 
 def _show(link: dict[str, Any]) -> str:

@@ -13,11 +13,11 @@ from nanoclaw.channels.config import Channel
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.config import Entry, Work
 from nanoclaw.core.errors import RefusedError, UserError
-from nanoclaw.core.progress import bar
 from nanoclaw.core.store import audit
 from nanoclaw.features.tasks import store as tasks
 from nanoclaw.features.tasks.config import Task
 from nanoclaw.features.templates.apply import Action
+from nanoclaw.support.progress import bar
 from nanoclaw.tools.export_apply.checkout import Checkout
 from nanoclaw.tools.export_apply.document import KINDS, Position, fields_of, value_of
 from nanoclaw.tools.export_apply.dry_run import Wanted

@@ -6,15 +6,15 @@ from typing import Annotated
 
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import command
-from nanoclaw.core.commands.terminal import confirm
 from nanoclaw.core.errors import UsageError, UserError
 from nanoclaw.core.host_lock import HostLock
-from nanoclaw.core.progress import bar
 from nanoclaw.core.store import sessions
 from nanoclaw.core.store.forgetting import Forgetting, Target, scrub
 from nanoclaw.core.store.ids import SessionId
 from nanoclaw.features.recall import readers
 from nanoclaw.features.recall.store import forgetting, live
+from nanoclaw.support.progress import bar
+from nanoclaw.support.terminal import confirm
 from nanoclaw.tools.forgetting import folders
 
 STOP_SECONDS = 30

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from nanoclaw.core.agents.folder import MAX_PERSONA_BYTES
 from nanoclaw.core.errors import RefusedError
 from nanoclaw.core.file_secrets import redact_file
-from nanoclaw.core.progress import Progress
-from nanoclaw.core.sandbox.mount_rules import CREDENTIALS
 from nanoclaw.core.sandbox.safe_dir import SafeDir
 from nanoclaw.core.store.agents import Agent
+from nanoclaw.drivers.mount_rules import CREDENTIALS
 from nanoclaw.features.mcp.servers import MCP_FILE, refuse_secrets
 from nanoclaw.features.memory import folders as memory
 from nanoclaw.features.skills.catalog import skills_of
 from nanoclaw.features.skills.tree import LITTER, File
 from nanoclaw.features.templates.apply import Action, decide
+from nanoclaw.support.progress import Progress
 from nanoclaw.tools.copying import MAX_FILE_BYTES, copy_file, digest, file_digest, files_under
 from nanoclaw.tools.import_nanoclaw.ids import slug
 from nanoclaw.tools.import_nanoclaw.move import Move

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.errors import InvalidError, NotFoundError, RefusedError
-from nanoclaw.core.progress import bar
 from nanoclaw.core.sandbox.safe_dir import SafeDir
 from nanoclaw.core.settings import parse_zone
 from nanoclaw.core.store import channels
+from nanoclaw.support.progress import bar
 from nanoclaw.tools.import_nanoclaw import files, groups, old, people
 from nanoclaw.tools.import_nanoclaw.move import Move
 from nanoclaw.tools.import_nanoclaw.sessions import OldSession

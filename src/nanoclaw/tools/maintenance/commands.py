@@ -4,10 +4,10 @@ import threading
 
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import command
-from nanoclaw.core.commands.terminal import say
 from nanoclaw.core.errors import NotFoundError, RefusedError, UserError
 from nanoclaw.core.home import replace_file
 from nanoclaw.core.host_lock import HostLock
+from nanoclaw.support.terminal import say
 from nanoclaw.tools.maintenance import proxy_variables
 from nanoclaw.tools.maintenance.service import Launchd, Systemd, service_for
 from nanoclaw.tools.update.smoke_test import round_trip

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import command
-from nanoclaw.core.commands.terminal import say
 from nanoclaw.core.errors import RefusedError, UserError
 from nanoclaw.core.host_lock import HostLock
+from nanoclaw.support.terminal import say
 
 Source = Annotated[
     str | None, "in a clone, a branch or tag; otherwise a wheel or a git+ URL. Default: where it came from"

@@ -11,7 +11,7 @@ from nanoclaw.channels import qr
 from nanoclaw.channels.platform import Json
 from nanoclaw.channels.platforms.wechat.api import Api
 from nanoclaw.channels.protocol import FatalError
-from nanoclaw.core.commands.terminal import ask
+from nanoclaw.support.terminal import ask
 
 LOGIN_SECONDS = 480
 MAX_CODES = 3

@@ -9,13 +9,13 @@ from nanoclaw.core.commands.dispatch import ProblemsFoundError
 from nanoclaw.core.errors import UsageError, UserError
 from nanoclaw.core.host_lock import HostLock
 from nanoclaw.core.model_names import check_name, vendor_of
-from nanoclaw.core.progress import bar
 from nanoclaw.core.store import agents
-from nanoclaw.core.times import parse_span
 from nanoclaw.features.commitments.store import backlog
 from nanoclaw.features.recall import readers
 from nanoclaw.features.recall.store import live
 from nanoclaw.gateway.models.choice import check_vendor
+from nanoclaw.support.progress import bar
+from nanoclaw.support.times import parse_span
 
 
 @command("history scan status", reads=True)

@@ -9,15 +9,15 @@ from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import Group, command
 from nanoclaw.core.commands.dispatch import ProblemsFoundError
 from nanoclaw.core.commands.paths import typed_path
-from nanoclaw.core.commands.terminal import ask, at_terminal
 from nanoclaw.core.errors import InvalidError, UsageError
-from nanoclaw.core.progress import bar
 from nanoclaw.core.sandbox.safe_dir import remove_tree
 from nanoclaw.core.store import users
 from nanoclaw.features.recall import importing, readers
 from nanoclaw.features.recall.importing.job import Job
 from nanoclaw.features.recall.store import live, meaning
 from nanoclaw.features.recall.store.audience import audience_of
+from nanoclaw.support.progress import bar
+from nanoclaw.support.terminal import ask, at_terminal
 
 
 @command("history import")

@@ -6,13 +6,13 @@ from typing import Annotated, Any
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import Access, Group, command
 from nanoclaw.core.errors import UsageError
-from nanoclaw.core.times import parse_span
 from nanoclaw.features.recall import readers
 from nanoclaw.features.recall.merging import merged
 from nanoclaw.features.recall.store import archive, live
 from nanoclaw.features.recall.store.archive import Passage, room_name
 from nanoclaw.features.recall.store.meaning import Meaning
 from nanoclaw.features.recall.store.search import Filters, note_recalled, search
+from nanoclaw.support.times import parse_span
 
 SHOWN, SHOWN_AROUND = 2000, 200  # Characters. JSON has the whole text.
 

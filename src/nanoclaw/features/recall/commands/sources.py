@@ -13,13 +13,13 @@ from nanoclaw.core.commands.dispatch import ProblemsFoundError
 from nanoclaw.core.commands.paths import real_path
 from nanoclaw.core.errors import InvalidError, RefusedError, UserError
 from nanoclaw.core.home import Home
-from nanoclaw.core.progress import bar
 from nanoclaw.core.store import agents
 from nanoclaw.core.store.file_lock import FileLock
 from nanoclaw.core.text import slug
 from nanoclaw.features.recall import readers
 from nanoclaw.features.recall.store import mirror
 from nanoclaw.features.recall.store.mirror import Kind, Source
+from nanoclaw.support.progress import bar
 
 Name = Annotated[str | None, "what to call the source"]
 Groups = Annotated[list[str] | None, "an agent that may search it; repeat for more"]

@@ -13,11 +13,11 @@ import msgspec
 import webencodings
 
 from nanoclaw.core.errors import InvalidError
-from nanoclaw.core.progress import Problems, Progress
 from nanoclaw.core.store.ids import AgentId
 from nanoclaw.core.store.users import User
 from nanoclaw.features.recall.store.archive import Archive
 from nanoclaw.features.recall.store.audience import Audience, RoomId, give_room, room
+from nanoclaw.support.progress import Problems, Progress
 
 MAX_FILE = 2**30
 HEAD_BYTES = 64 * 1024

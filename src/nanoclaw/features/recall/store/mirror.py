@@ -7,13 +7,13 @@ from enum import StrEnum
 from typing import Protocol
 
 from nanoclaw.core.errors import NotFoundError, UserError
-from nanoclaw.core.progress import Problems, Progress
 from nanoclaw.core.store.database import Condition, Database
 from nanoclaw.core.store.ids import AgentId
 from nanoclaw.core.text import slug
 from nanoclaw.features.recall.store import archive as passages
 from nanoclaw.features.recall.store.archive import Archive, Draft
 from nanoclaw.features.recall.store.audience import Audience, RoomId, room
+from nanoclaw.support.progress import Problems, Progress
 
 PARTLY = "Synced, but"  # Begins the problem of a sync that came to its end.
 

@@ -9,7 +9,6 @@ from typing import Annotated
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import Access, Group, Stdin, command
 from nanoclaw.core.commands.paths import typed_path
-from nanoclaw.core.commands.terminal import ask_secret, at_terminal
 from nanoclaw.core.errors import InvalidError, NotFoundError, UsageError
 from nanoclaw.core.model_names import key_name, vendor_of
 from nanoclaw.core.outbound.admins import notify_admins
@@ -22,6 +21,7 @@ from nanoclaw.gateway.proxy import manage
 from nanoclaw.gateway.proxy.addresses import parse_site
 from nanoclaw.gateway.store import network, secret_requests
 from nanoclaw.gateway.store.network import Binding, Effect
+from nanoclaw.support.terminal import ask_secret, at_terminal
 
 Name = Annotated[str, "the variable that holds its placeholder, such as GITHUB_TOKEN"]
 Hosts = Annotated[list[str] | str, "[http://]HOST[:PORT], once for each; leave out to change only the value"]

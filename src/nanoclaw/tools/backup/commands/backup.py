@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import Stdin, command
 from nanoclaw.core.commands.paths import typed_path
-from nanoclaw.core.commands.terminal import ask_secret, at_terminal
 from nanoclaw.core.errors import InvalidError
-from nanoclaw.core.progress import bar
+from nanoclaw.support.progress import bar
+from nanoclaw.support.terminal import ask_secret, at_terminal
 
 PASSPHRASE = Stdin("a passphrase for the secrets; with none they are left out", secret=True, piped_only=True)
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import Stdin, command
 from nanoclaw.core.commands.paths import typed_path
-from nanoclaw.core.commands.terminal import ask_secret, at_terminal, say
-from nanoclaw.core.progress import bar
 from nanoclaw.core.store.database import Database
+from nanoclaw.support.progress import bar
+from nanoclaw.support.terminal import ask_secret, at_terminal, say
 from nanoclaw.tools.backup.contents import LAST_BACKUP, TO_DO
 
 PASSPHRASE = Stdin("the backup's passphrase, if it has one", secret=True, piped_only=True)

@@ -6,7 +6,7 @@ from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import command
 from nanoclaw.core.commands.dispatch import ProblemsFoundError
 from nanoclaw.core.commands.paths import real_path, typed_path
-from nanoclaw.core.commands.terminal import confirm
+from nanoclaw.support.terminal import confirm
 
 
 @command("apply")

@@ -6,10 +6,10 @@ from nanoclaw.admin.init_home import write_gitignore
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import command
 from nanoclaw.core.commands.paths import real_path
-from nanoclaw.core.commands.terminal import say
 from nanoclaw.core.errors import InvalidError, RefusedError
 from nanoclaw.core.home import replace_file
 from nanoclaw.core.store import agents
+from nanoclaw.support.terminal import say
 
 
 @command("export", reads=True)

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nanoclaw.core.errors import InvalidError
-from nanoclaw.core.times import parse_span
+from nanoclaw.support.times import parse_span
 
 NOW = datetime(2027, 1, 15, 20, 0, tzinfo=UTC)
 ZONE = ZoneInfo("America/Los_Angeles")

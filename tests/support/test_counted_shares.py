@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 
 from nanoclaw.core.settings import ShareSettings
-from nanoclaw.core.shares import Holder, has_room
 from nanoclaw.core.store.users import Rank
+from nanoclaw.support.shares import Holder, has_room
 
 
 def take_all(whole, held, who):

@@ -5,10 +5,10 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nanoclaw.core.agents.frontmatter import parse
 from nanoclaw.core.errors import UserError
 from nanoclaw.features.skills.catalog import LIST_BYTES, Skill, parse_skill, section
 from nanoclaw.features.skills.triggers import words
+from nanoclaw.support.frontmatter import parse
 
 
 def head(text):

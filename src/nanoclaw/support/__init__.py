@@ -1,0 +1,1 @@
+"""What features, channels and tools share, and the way of a message does not need."""
