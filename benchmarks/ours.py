@@ -11,10 +11,8 @@ from benchmarks.measure import UnansweredError
 from tests.install import Install
 
 
-class Host:
-    def __init__(self, install, http):
-        self.install = install
-        self.process = psutil.Process(install.process.pid)
+class Client:
+    def __init__(self, http):
         self._http = http
 
     @asynccontextmanager
@@ -23,6 +21,13 @@ class Host:
         async with self._http.get(f"{path}/events") as events:
             await events.content.readline()
             yield Conversation(self._http, path, events.content)
+
+
+class Host(Client):
+    def __init__(self, install, http):
+        super().__init__(http)
+        self.install = install
+        self.process = psutil.Process(install.process.pid)
 
 
 class Conversation:

@@ -13,7 +13,7 @@ import aiohttp
 
 from benchmarks.measure import converse
 from benchmarks.model import model_server
-from benchmarks.ours import Host
+from benchmarks.ours import Client
 from benchmarks.report import Row
 from nanoclaw.app import running_host
 from nanoclaw.core.clock import Clock
@@ -51,7 +51,7 @@ async def run(scratch):
 def _talk(url, token, turns):
     async def talk():
         async with aiohttp.ClientSession(url, headers={"Authorization": f"Bearer {token}"}) as http:
-            await converse("Messages", turns, [Host(None, http)])
+            await converse("Messages", turns, [Client(http)])
 
     asyncio.run(talk())
 
