@@ -150,7 +150,7 @@ def test_the_answer_is_threaded_marked_as_automatic_and_goes_to_the_proven_sende
 
 
 def test_only_the_subjects_of_the_threads_last_in_use_are_kept(stage, rig, vendor, monkeypatch):
-    monkeypatch.setattr("nanoclaw.channels.platforms.email.base.MAX_SUBJECTS", 2)
+    monkeypatch.setattr("nanoclaw.channels.mail.base.MAX_SUBJECTS", 2)
     vendor.default = "pong"
     for count, subject in enumerate(("one", "two", "one", "three"), 1):
         rig.write("ping", Subject=subject, References=f"<{subject}@x.test>")
@@ -217,7 +217,7 @@ def test_a_mailbox_that_is_numbered_anew_loses_and_repeats_nothing(stage, rig, d
 
 
 def test_a_mail_over_the_limit_is_read_without_its_files(stage, rig, vendor, monkeypatch):
-    for module in ("channels.platforms.email", "channels.platforms.email.base", "core.inbound.attachments"):
+    for module in ("channels.platforms.email", "channels.mail.base", "core.inbound.attachments"):
         monkeypatch.setattr(f"nanoclaw.{module}.MAX_FILE_BYTES", 2000)
     vendor.script("")
     rig.write("see the file", [("big.bin", bytes(3000))])
@@ -227,7 +227,7 @@ def test_a_mail_over_the_limit_is_read_without_its_files(stage, rig, vendor, mon
 
 @pytest.mark.parametrize("protocol", ["imap", "smtp"])
 async def test_no_password_goes_to_a_server_that_must_have_tls_and_has_none(rig, monkeypatch, protocol):
-    from nanoclaw.channels.platforms.email import servers as ours
+    from nanoclaw.channels.mail import servers as ours
 
     monkeypatch.setattr(ours.Server, "starttls", True)
     server = ours.Server("127.0.0.1", rig.dovecot.port if protocol == "imap" else rig.smtp.port)

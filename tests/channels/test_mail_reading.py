@@ -166,7 +166,7 @@ def test_tls_is_required_except_on_loopback(email):
 @pytest.mark.parametrize("offered", ["before the login", "after it", "never"])
 async def test_a_server_that_wants_id_first_gets_it(offered):
     need(find_spec("imapclient"), "the extra `email` is not installed")
-    from nanoclaw.channels.platforms.email.servers import Server, ask, imap
+    from nanoclaw.channels.mail.servers import Server, ask, imap
 
     async def serve(reader, writer):
         writer.write(b"* OK ready\r\n")

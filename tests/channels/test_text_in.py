@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nanoclaw.channels import charsets, options
-from nanoclaw.channels.platforms.email import reading
+from nanoclaw.channels.mail import reading
 from nanoclaw.core.agents.folder import folder_name
 from nanoclaw.core.errors import InvalidError
 from nanoclaw.core.inbound.attachments import offer_files, safe_name

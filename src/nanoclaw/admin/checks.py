@@ -12,6 +12,7 @@ from nanoclaw.core.failures import Failures
 from nanoclaw.core.health import Check, Finding
 from nanoclaw.core.host_lock import HostLock
 from nanoclaw.core.store import agents, channel_health, chats, outbox, requests, sessions
+from nanoclaw.gateway.proxy.trust_bundle import authority_file
 
 LOW_DISK_BYTES = 200 * 1024 * 1024
 TIGHT_DISK_BYTES = 1024 * 1024 * 1024
@@ -32,7 +33,7 @@ def _vault(call: Call) -> Iterator[Finding]:
 
 
 def _permissions(call: Call) -> Iterator[Finding]:
-    own = (call.home.root, call.vault.key_path, call.vault.path, call.home.data / "ca.key")
+    own = (call.home.root, call.vault.key_path, call.vault.path, authority_file(call.home))
     for path in own:
         if path.exists() and path.stat().st_mode & 0o077:
             yield Finding("permissions", False, f"Other users can open {path}. Run `chmod go= {path}`.")

@@ -1,4 +1,7 @@
-"""Removing an agent, or taking one out of a chat. Files are set aside, where no successor finds them, not erased."""
+"""Removes an agent, a person or an account, so that whoever comes next starts with nothing of theirs.
+
+Files are set aside, and not erased.
+"""
 
 import errno
 import shutil
@@ -9,24 +12,28 @@ from itertools import count
 from pathlib import Path
 
 from nanoclaw.core.agents.folder import AgentFolder
+from nanoclaw.core.commands.call import Call
 from nanoclaw.core.home import Home
-from nanoclaw.core.store import agents, retirement, revisions, sessions
+from nanoclaw.core.store import agents, chats, retirement, revisions, sessions, users
 from nanoclaw.core.store.agents import Agent
 from nanoclaw.core.store.chats import Chat
 from nanoclaw.core.store.database import Database
 from nanoclaw.core.store.retirement import Retirement
+from nanoclaw.core.store.users import Role, User
 from nanoclaw.core.vault import Vault
 from nanoclaw.features.accounts import credentials
 from nanoclaw.features.accounts import store as accounts
 from nanoclaw.features.memory import folders
+from nanoclaw.features.recall.readers import archive_of
+from nanoclaw.features.recall.store import live
 from nanoclaw.features.research import store as research
 from nanoclaw.features.tasks import store as tasks
 from nanoclaw.features.tasks.files import Diary
-from nanoclaw.gateway.proxy.manage import forget_unbound
+from nanoclaw.gateway.proxy.manage import erase, forget_unbound
 
 
 def delete_agent(db: Database, home: Home, agent: Agent, now: datetime) -> list[Path]:
-    """Return where its folder, and people's and chats' notes for it, are now. If one cannot be moved, none is."""
+    """Delete an agent, and return where its folder and the notes for it are now. If one cannot be moved, none is."""
     # The notes stay apart from the folder, which may be brought back for everyone to read.
     notes = sorted(path for top in ("people", "chats") for path in home.root.glob(f"memory/{top}/*/{agent.name}"))
     name = f"{agent.name}-{agent.id}"
@@ -44,7 +51,7 @@ def delete_agent(db: Database, home: Home, agent: Agent, now: datetime) -> list[
         undo.pop_all()
     forget_unbound(db, Vault(home))
     for account in connected:
-        credentials.erase(Vault(home), account.entry)
+        erase(Vault(home), account.entry)
     return kept
 
 
@@ -58,6 +65,29 @@ def leave_chat(db: Database, home: Home, agent: Agent, chat: Chat, now: datetime
             kept = _set_aside(db, home, undo, notes, lambda folder: _hide(folder, folder.name))
         undo.pop_all()
     return kept
+
+
+def archive_now(call: Call) -> None:
+    """Archive what waits, or it would later land in the rooms of the chat's next life."""
+    live.catch_up(archive_of(call))
+
+
+def remove_person(call: Call, person: User) -> None:
+    """Retire a person's direct chats, notes and connected accounts."""
+    archive_now(call)
+    for chat in chats.direct_with(call.db, person.id):
+        retirement.retire_direct_chat(call.db, call.now, chat, f"{person.name} was removed")
+    credentials.disconnect(call, user_uid=person.uid)
+    retirement.retire_person(call.db, person.id)
+
+
+def hand_over_account(call: Call, channel: str, handle: str, heir: User | None) -> None:
+    """Retire an account's direct chats if it passes from a member to someone else. A stranger keeps theirs."""
+    earlier = users.identify(call.db, channel, handle)
+    if earlier and earlier != heir and earlier.role is not Role.STRANGER:
+        archive_now(call)
+        for chat_id in retirement.direct_chats_of_account(call.db, channel, handle):
+            retirement.retire_direct_chat(call.db, call.now, chats.get(call.db, chat_id), "the account changed hands")
 
 
 def _gather_records(db: Database, home: Home, undo: ExitStack, agent: Agent) -> None:

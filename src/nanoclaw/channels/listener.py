@@ -12,12 +12,13 @@ from dataclasses import dataclass
 from aiohttp import ClientError, web
 
 from nanoclaw.channels.rates import Rate, Window
-from nanoclaw.channels.request_body import BodyTimeoutError, reading_body
 from nanoclaw.core.channels.hooks import Answer, Hook, Post
 from nanoclaw.core.channels.protocol import FatalError, RetryAfterError
 from nanoclaw.core.clock import Clock
 from nanoclaw.core.errors import DatabaseBusyError, DatabaseFaultError, DiskFullError, UserError
 from nanoclaw.core.settings import SettingsFile
+from nanoclaw.net import authority
+from nanoclaw.support.request_body import BodyTimeoutError, reading_body
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +38,7 @@ class _Served:
 
 
 def hook_url(host: str, port: int, name: str) -> str:
-    return f"http://{f'[{host}]' if ':' in host else host}:{port}/hooks/{name}"
+    return f"http://{authority(host, port)}/hooks/{name}"
 
 
 class Listener:

@@ -46,6 +46,11 @@ class Setup:
     folder: Path  # For this channel alone.
     clock: Clock
 
+    @property
+    def api_url(self) -> str:
+        """The server that the operator named in place of the platform's, with no slash at the end, or ''."""
+        return self.values.get("api_url", "").rstrip("/")
+
 
 class PlatformChannel(PiecewiseChannel):
     """The constructor must not connect. Raise the errors of `protocol`; after any other the host tries again."""

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import json
+import re
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import dataclass
@@ -57,13 +58,18 @@ async def call(platform: str, method: str, url: str | URL, *, seconds: float = C
         cause = error if isinstance(error, aiohttp.ClientConnectorError) else type(error).__name__
         raise ConnectionError(f"{platform} cannot be reached: {cause}") from None
     if response.status == 429:
-        wait = response.headers.get("Retry-After", "")
-        raise RetryAfterError(max(1, int(wait)) if wait.isdecimal() else USUAL_WAIT)
+        raise RetryAfterError(retry_after(response.headers, USUAL_WAIT))
     from_a_proxy = content and response.content_type == "text/html"
     if response.status >= 500 or response.status in (407, 408) or from_a_proxy:
         raise ConnectionError(f"{platform} is not answering properly ({response.status})")
     link = response.links.get("next")
     return Reply(response.status, response.headers, json_object(content), URL(link["url"]) if link else None)
+
+
+def retry_after(headers: Mapping[str, str], usual: float) -> float:
+    """Return the seconds that a Retry-After header asks for, at least one. Without such a number, `usual`."""
+    asked = headers.get("Retry-After", "")
+    return max(1, float(asked)) if re.fullmatch(r"\d{1,9}(\.\d+)?", asked) else usual
 
 
 async def download(url: str | URL, headers: Mapping[str, str] | None = None) -> AsyncIterator[bytes]:

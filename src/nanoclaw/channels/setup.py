@@ -3,7 +3,6 @@
 import asyncio
 import re
 import shutil
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from secrets import token_urlsafe
@@ -20,7 +19,9 @@ from nanoclaw.core.host_lock import HostLock
 from nanoclaw.core.store import channel_health, channels, chats, wirings
 from nanoclaw.core.store.ids import ChatId
 from nanoclaw.core.text import REDACTED
+from nanoclaw.core.vault import MIN_REDACTED_LENGTH
 from nanoclaw.support.terminal import ask, ask_secret, at_terminal, say
+from nanoclaw.support.waiting import wait_for_host
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,31}")
 STOP_SECONDS = 15
@@ -82,7 +83,7 @@ class ChannelSetup:
         if not (self._earlier or secrets or (NAME.fullmatch(name) and folder.exists())):
             raise NotFoundError(f"There is no channel {name!r}. `ncl channels list` shows them.")
         channels.remove(call.db, name)
-        self._wait_for_host()
+        self._wait_until_stopped()
         channels.State(call.db, name).clear()
         chats.forget_readers(call.db, name)
         call.vault.update(dict.fromkeys(secrets))
@@ -93,17 +94,18 @@ class ChannelSetup:
         with link_lock(self._call.home, self._name).hold():
             if earlier := self._earlier:  # Saved anew it is restarted, and then it waits for the lock.
                 channels.put(self._call.db, earlier.name, earlier.kind, earlier.settings, earlier.answers_to)
-                self._wait_for_host()
+                self._wait_until_stopped()
             yield
 
-    def _wait_for_host(self) -> None:
-        """Returns once a running host has let go of the channel's folder."""
-        db, host_lock, deadline = self._call.db, HostLock(self._call.home), time.monotonic() + STOP_SECONDS
-        host_lock.ring()
-        while host_lock.held() and time.monotonic() < deadline:
-            if all(each.channel != self._name or each.problem == LINKING for each in channel_health.every(db)):
-                return
-            time.sleep(0.05)
+    def _wait_until_stopped(self) -> None:
+        """Wait until a running host has let go of the channel's folder."""
+
+        def stopped() -> bool:
+            return all(
+                each.channel != self._name or each.problem == LINKING for each in channel_health.every(self._call.db)
+            )
+
+        wait_for_host(self._call, stopped, STOP_SECONDS)
 
     def _answers_to(self, chat: str | None) -> ChatId:
         if chat is None and self._earlier and self._earlier.answers_to:
@@ -148,7 +150,7 @@ class ChannelSetup:
         except Exception as error:
             problem = str(error) or type(error).__name__
             for secret in filter(None, (values.get(field.name) for field in kind.fields if field.secret)):
-                if len(secret) > 7:  # The vault does not know it yet.
+                if len(secret) >= MIN_REDACTED_LENGTH:  # The vault does not know it yet.
                     problem = problem.replace(secret, REDACTED).replace(quote(secret, safe=""), REDACTED)
             raise UserError(f"The channel was not {'changed' if self._earlier else 'added'}. {problem}") from None
 

@@ -26,6 +26,16 @@ class Spool:
         sync_folder(self._folder)
         return path
 
+    def put_when_room(self, event: object) -> None:
+        """Write an event, waiting for as long as the disk is full. Meanwhile its source backs up, and takes no more."""
+        while True:
+            try:
+                self.put(event)
+            except OSError:
+                time.sleep(1)
+            else:
+                return
+
     def files(self) -> list[Path]:
         """Return the events' files, oldest first. Each holds JSON."""
         return sorted(self._folder.glob("*.json"))

@@ -1,61 +1,27 @@
-"""`ncl serve`: the host as a process, with its signals and its log."""
+"""`ncl serve`: the host as a process, with its signals and its limits."""
 
 import asyncio
 import ctypes
 import gc
-import json
 import logging
-import logging.handlers
 import os
 import resource
 import signal
 import sys
 from contextlib import suppress
-from datetime import UTC, datetime
-
-from aiohttp.http import HttpProcessingError
-from aiohttp.web import RequestPayloadError
 
 from nanoclaw.app import RunningHost, running_host
+from nanoclaw.cli.host_log import start_log
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.errors import DatabaseFaultError, UsageError
 from nanoclaw.core.store.file_lock import UpdateLock
-from nanoclaw.core.vault import Vault
 from nanoclaw.features.alerts.database_monitor import page_failed_start
 from nanoclaw.tools.maintenance import proxy_variables
 
 log = logging.getLogger(__name__)
 
-LOG_BYTES = 5 * 1024 * 1024
-LOGS_KEPT = 3
 OPEN_FILES = 10240
 M_ARENA_MAX = -8
-
-
-class _Redacting(logging.Formatter):
-    def __init__(self, vault: Vault) -> None:
-        super().__init__("%(asctime)s %(levelname)s %(message)s")
-        self._vault = vault
-
-    def format(self, record: logging.LogRecord) -> str:
-        return self._vault.redact(super().format(record))
-
-
-class _JsonLines(_Redacting):
-    """What a log call passes as `extra` becomes fields."""
-
-    _USUAL = frozenset([*vars(logging.makeLogRecord({})), "message", "asctime"])
-
-    def format(self, record: logging.LogRecord) -> str:
-        fields = {
-            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
-            "level": record.levelname.lower(),
-            "logger": record.name,
-            "message": record.getMessage(),
-            **{name: value for name, value in vars(record).items() if name not in self._USUAL},
-            **({"exception": self.formatException(record.exc_info)} if record.exc_info else {}),
-        }
-        return json.dumps({name: self._vault.redact(str(value)) for name, value in fields.items()})
 
 
 def serve_forever(call: Call, port: int | None, *, attached: bool) -> None:
@@ -65,7 +31,7 @@ def serve_forever(call: Call, port: int | None, *, attached: bool) -> None:
     call.home.create()
     with suppress(AttributeError):  # Only glibc has it. Each thread would get a heap, and keep all that it ever used.
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
-    _start_log(call)
+    start_log(call)
     proxy_variables.restore(call.vault)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):  # Each waiting client and live sandbox holds some, and the usual limit is 1,024.
@@ -81,25 +47,6 @@ def serve_forever(call: Call, port: int | None, *, attached: bool) -> None:
         update.wait()
         # The same process runs whichever release is there now, so whatever supervises it has nothing to do.
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
-
-
-def _start_log(call: Call) -> None:
-    file = logging.handlers.RotatingFileHandler(call.home.logs / "host.log", "a", LOG_BYTES, LOGS_KEPT, "utf-8")
-    file.setFormatter(_JsonLines(call.vault))
-    terminal = logging.StreamHandler()
-    terminal.setFormatter(_Redacting(call.vault))
-    for handler in (file, terminal):
-        handler.addFilter(_is_news)
-    logging.basicConfig(level=logging.WARNING, handlers=[file, terminal])
-    logging.getLogger("nanoclaw").setLevel(logging.INFO)
-    logging.raiseExceptions = False  # A full disk must not turn each line into a traceback.
-
-
-def _is_news(record: logging.LogRecord) -> bool:
-    """Drop two kinds of traceback: of a database fault, which is logged once, and of a request that got its 400."""
-    error = record.exc_info[1] if record.exc_info else None
-    bad_request = record.name == "aiohttp.server" and isinstance(error, HttpProcessingError | RequestPayloadError)
-    return not (bad_request or isinstance(error, DatabaseFaultError))
 
 
 async def _serve(call: Call, port: int, attached: bool) -> bool:

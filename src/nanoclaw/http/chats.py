@@ -12,7 +12,6 @@ from urllib.parse import quote
 import msgspec
 from aiohttp import web
 
-from nanoclaw.channels.request_body import reading_body
 from nanoclaw.core.channels.local import OWNER_HANDLE, LocalChannel
 from nanoclaw.core.channels.protocol import MAX_MESSAGE_BYTES, Activity, ActivityKind, Attachment, Incoming
 from nanoclaw.core.errors import DatabaseFaultError, InvalidError, NotFoundError, TooLargeError
@@ -24,6 +23,7 @@ from nanoclaw.http.feed import PAGE, Event, Feed, view
 from nanoclaw.http.guard import STILL_ALLOWED
 from nanoclaw.http.replies import MAX_BODY_BYTES, json_response, read_body, read_query
 from nanoclaw.protocol.mailbox import MAX_FILE_BYTES, MAX_FILES
+from nanoclaw.support.request_body import reading_body
 
 MAX_WAIT = 300
 MAX_NAME = 200

@@ -6,9 +6,9 @@ from typing import TypeVar
 import msgspec
 from aiohttp import web
 
-from nanoclaw.channels.request_body import reading_body
 from nanoclaw.core.commands.dispatch import Reply
 from nanoclaw.core.errors import InvalidError, TooLargeError, UserError
+from nanoclaw.support.request_body import reading_body
 
 MAX_BODY_BYTES = 1024 * 1024
 READ_SECONDS = 30

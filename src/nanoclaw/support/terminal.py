@@ -14,13 +14,14 @@ class UnconfirmedError(ProblemsFoundError):
     code = "unconfirmed"
 
 
-def at_terminal(call: Call) -> bool:
-    """Whether a person at a terminal can be asked.
+def in_host() -> bool:
+    """Whether the command runs in the host, which runs them on threads, and not in the caller's own `ncl`."""
+    return threading.current_thread() is not threading.main_thread()
 
-    The host runs commands on threads: its own terminal is never the caller's.
-    """
-    own_process = threading.current_thread() is threading.main_thread()
-    return own_process and not call.caller.scope and sys.stdin.isatty()
+
+def at_terminal(call: Call) -> bool:
+    """Whether a person at a terminal can be asked. The host's own terminal is never the caller's."""
+    return not (in_host() or call.caller.scope) and sys.stdin.isatty()
 
 
 def say(text: str) -> None:

@@ -156,7 +156,7 @@ def test_mail_travels_over_tls_and_only_to_a_server_with_a_good_certificate(inst
     context, ncl, me = _tls(tmp_path), Ncl(install.home.root), "owner@home.test"
     options = {"tls_context": context, "require_starttls": True} if starttls else {"ssl_context": context}
     with post_office(tmp_path, **options) as post:
-        from nanoclaw.channels.platforms.email import servers
+        from nanoclaw.channels.mail import servers
 
         # Tests cannot have the usual ports, and loopback is otherwise spared STARTTLS.
         monkeypatch.setattr(servers.Server, "tls", not starttls)

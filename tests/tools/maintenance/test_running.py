@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from nanoclaw.cli import serve
+from nanoclaw.cli import host_log
 from nanoclaw.core.clock import Clock
 from nanoclaw.core.commands.call import Call as CommandCall
 from nanoclaw.core.commands.shell import run_words
@@ -83,12 +83,12 @@ def test_a_turn_that_outlasts_the_wait_resumes_at_the_next_start(install, host, 
 
 
 def test_the_log_rotates_and_only_three_old_files_are_kept(install, monkeypatch):
-    monkeypatch.setattr(serve, "LOG_BYTES", 1000)
+    monkeypatch.setattr(host_log, "LOG_BYTES", 1000)
     monkeypatch.setattr(logging, "basicConfig", lambda level, handlers: made.extend(handlers))
     monkeypatch.setattr(logging, "raiseExceptions", True)
     monkeypatch.setattr(logging.getLogger("nanoclaw"), "setLevel", lambda level: None)
     made = []
-    serve._start_log(CommandCall(install.home, Clock()))
+    host_log.start_log(CommandCall(install.home, Clock()))
     with closing(made[0]) as file:
         for _ in range(100):
             file.handle(logging.makeLogRecord({"msg": "x" * 100, "levelname": "INFO"}))

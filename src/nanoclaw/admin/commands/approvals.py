@@ -1,7 +1,6 @@
 """List and answer what waits for an admin's yes."""
 
 import json
-import threading
 import time
 from contextlib import closing
 from datetime import timedelta
@@ -20,6 +19,7 @@ from nanoclaw.core.store import approvals, messages
 from nanoclaw.core.store.approvals import Approval, Ask, Kind, State
 from nanoclaw.features.accounts.consent import for_operator
 from nanoclaw.features.cards.wording import headline
+from nanoclaw.support.terminal import in_host
 from nanoclaw.support.times import parse_duration
 
 POLL_SECONDS = 0.25
@@ -145,7 +145,7 @@ def ask(
 
 def _gate(call: Call, asked: Ask, timeout: timedelta) -> str:
     """Wait for an admin's answer to a pipeline's request. It watches the store, so the host may restart meanwhile."""
-    if threading.current_thread() is not threading.main_thread():  # A host could not stop while it waited.
+    if in_host():  # A host could not stop while it waited.
         raise UsageError("A pipeline asks with `ncl` on the host, and not over HTTP.")
     approval = open_approval(call.db, call.now, call.caller, asked, timeout)
     try:

@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 from nanoclaw.admin.commands.users import Who
-from nanoclaw.admin.parting import part_with_person
+from nanoclaw.admin.removal import remove_person
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import Group, command
 from nanoclaw.core.commands.labels import ensure_user, is_channel_name
@@ -56,7 +56,7 @@ def remove(call: Call, user: Who = "", *, workspace: Workspace = "") -> str:
         return f"{workspace} is no longer admitted as a whole."
     with call.db.transaction():
         people.set_role(call.db, call.now, person := users.named(call.db, user), Role.STRANGER)
-        part_with_person(call, person)
+        remove_person(call, person)
     notes = people_folder(call.home) / person.uid
     said = f"{person.name} is a stranger now. A wired group or an admitted workspace still lets them in."
     return f"{said} If they are added again, they start afresh." + (f"\nKept: {notes}" if notes.exists() else "")

@@ -1,6 +1,5 @@
 """List, stop and clear conversations."""
 
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +16,7 @@ from nanoclaw.core.store.requests import Request
 from nanoclaw.features.disk_quota.folder_size import measure
 from nanoclaw.features.disk_quota.quota import MB, forget_missing
 from nanoclaw.features.disk_quota.report import DiskReport
+from nanoclaw.support.waiting import wait_for_sandbox
 
 SHOWN = 200  # Characters of a message. `ncl trace` has them all.
 STOP_SECONDS = 10
@@ -103,7 +103,7 @@ def clear(
     folders = [] if keep_files else _folders(call, session, person)
     with suppress(DiskFullError):  # Then the files have to go first.
         sessions.close(call.db, id, call.now, "by the operator")
-        _wait_until_stopped(call, id)
+        wait_for_sandbox(call, id, STOP_SECONDS)
     freed = sum(sum(measure(folder).values()) for folder in folders)
     for folder in folders:
         remove_tree(folder)
@@ -125,13 +125,6 @@ def _folders(call: Call, session: sessions.Session, person: str | None) -> list[
         each for each in participants.of_user(call.db, user.id) if each.conversation_id == session.conversation_id
     ]
     return [folder for each in theirs for folder in participants.folders(call.db, call.home, each)]
-
-
-def _wait_until_stopped(call: Call, session_id: SessionId) -> None:
-    host_lock, deadline = HostLock(call.home), time.monotonic() + STOP_SECONDS
-    host_lock.ring()
-    while host_lock.find() and (now := sessions.get(call.db, session_id)) and now.live and time.monotonic() < deadline:
-        time.sleep(0.02)
 
 
 def _doing(call: Call, request: Request) -> str | None:

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from nanoclaw.admin.parting import part_with_account
+from nanoclaw.admin.removal import hand_over_account
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import command
 from nanoclaw.core.commands.labels import split_label
@@ -43,7 +43,7 @@ def link(call: Call, user: Who, identity: Identity) -> dict[str, object]:
     """Say that an account is this user's."""
     with call.db.transaction():
         person, account = users.named(call.db, user), split_label(identity.strip())
-        part_with_account(call, *account, person)
+        hand_over_account(call, *account, person)
         people.link(call.db, person, *account)
     return view(call, person)
 
@@ -55,7 +55,7 @@ def unlink(call: Call, identity: Identity) -> str:
     with call.db.transaction():
         if not users.identify(call.db, channel, handle):
             raise NotFoundError(f"Nobody has the account {identity!r}. `ncl users list` shows them.")
-        part_with_account(call, channel, handle, None)
+        hand_over_account(call, channel, handle, None)
         people.link(call.db, None, channel, handle)
     return f"{identity} is a stranger now."
 

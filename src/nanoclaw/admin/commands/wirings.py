@@ -2,8 +2,7 @@
 
 from typing import Annotated, Literal
 
-from nanoclaw.admin.parting import archive_now
-from nanoclaw.admin.removal import leave_chat
+from nanoclaw.admin.removal import archive_now, leave_chat
 from nanoclaw.core.channels.local import LOCAL_CHANNELS
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import Group, command

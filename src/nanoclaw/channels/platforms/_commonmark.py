@@ -1,4 +1,4 @@
-"""The renderer for platforms that read CommonMark with no HTML, and take a mention as a tag."""
+"""What the platforms that read CommonMark share."""
 
 import re
 
@@ -7,9 +7,12 @@ from nanoclaw.channels.markup import GAP, GitHub
 from nanoclaw.core.text import fenced
 
 _MENTION_TAG = re.compile(r"<(?=@|users/|chat-|spark-)", re.IGNORECASE)  # Those of Webex and Google Chat.
+NOT_SPOKEN = re.compile(r"^ *>.*?$|```.*?```|`[^`\n]*`", re.MULTILINE | re.DOTALL)  # Quotations and code.
 
 
 class CommonMark(GitHub):
+    """The renderer for platforms that read no HTML, and take a mention as a tag."""
+
     def address(self, url: str) -> str:
         return f"<{url}>"  # Bare, its underscores could be read as emphasis.
 

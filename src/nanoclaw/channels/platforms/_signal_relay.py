@@ -57,7 +57,7 @@ def main(mark: Path, cache: Cache, command: list[str]) -> None:
     for line in child.stdout or ():
         started = True
         if event := _received(line):
-            _keep(spool, event)
+            spool.put_when_room(event)
         with suppress(BrokenPipeError):
             _write(SPOOLED if event else line)
     if (child.wait() in ORDERLY and cache.untouched_since_stop()) or not started:
@@ -80,17 +80,6 @@ def _received(line: bytes) -> object:
             case {"method": "receive", "params": {"result": event}}:
                 return event
     return None
-
-
-def _keep(spool: Spool, event: object) -> None:
-    """Wait for room on the disk. Meanwhile signal-cli's output backs up, and it stops receiving."""
-    while True:
-        try:
-            spool.put(event)
-        except OSError:
-            time.sleep(1)
-        else:
-            return
 
 
 def _write(line: bytes) -> None:

@@ -18,6 +18,7 @@ from urllib.parse import parse_qs
 from nanoclaw.channels import markup
 from nanoclaw.channels.backlog import OVERLAP, Bookmark
 from nanoclaw.channels.platform import Field, Json, Mark, PlatformChannel, Setup, Traits
+from nanoclaw.channels.platforms._commonmark import NOT_SPOKEN
 from nanoclaw.channels.protocol import (
     MAX_FETCHED,
     Answer,
@@ -46,7 +47,6 @@ CALL_SECONDS = 30
 ANSWER_SECONDS = 8  # GitHub gives a delivery up after 10.
 PAGE = 100
 MAX_HUNK = 2000
-NOT_SPOKEN = re.compile(r"^ *>.*?$|```.*?```|`[^`\n]*`", re.MULTILINE | re.DOTALL)  # Quotations and code.
 
 
 class GitHub(PlatformChannel):
@@ -194,14 +194,14 @@ class GitHub(PlatformChannel):
             sender_name=comment["user"]["login"],
             direct=False,
             thread=_thread(comment),
-            standing=await self._standing(name, private, comment),
+            standing=await self._trust_in(name, private, comment),
             chat_name=name,
             sent_at=datetime.fromisoformat(comment["created_at"]),
             external=not private,
             mentioned=bool(re.search(rf"(?<![\w/])@{handle}(?![\w/-])", NOT_SPOKEN.sub("", text), re.IGNORECASE)),
         )
 
-    async def _standing(self, name: str, private: bool, comment: Json) -> SenderTrust:
+    async def _trust_in(self, name: str, private: bool, comment: Json) -> SenderTrust:
         """Return how far a writer is trusted.
 
         Wiring admits all who write in a chat, and in a public repository anyone can.
@@ -234,7 +234,7 @@ class GitHub(PlatformChannel):
         return found
 
     async def _call(self, method: str, path: str, **more: Any) -> Any:
-        url = f"{self.setup.values.get('api_url', 'https://api.github.com').rstrip('/')}/{path}"
+        url = f"{self.setup.api_url or 'https://api.github.com'}/{path}"
         headers = {"Authorization": f"Bearer {self.setup.values['token']}", "X-GitHub-Api-Version": "2022-11-28"}
         async with asyncio.timeout(CALL_SECONDS), aio.request(method, url, headers=headers, **more) as response:
             if response.status == 204:

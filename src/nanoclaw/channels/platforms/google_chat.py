@@ -60,7 +60,7 @@ class GoogleChat(PlatformChannel):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        server = setup.values.get("api_url", "").rstrip("/")
+        server = setup.api_url
         self._chat = server or "https://chat.googleapis.com"
         self._pubsub = server or "https://pubsub.googleapis.com"
         self._token_url = f"{server or 'https://oauth2.googleapis.com'}/token"

@@ -7,7 +7,7 @@ import asyncio
 import hmac
 import re
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -17,8 +17,7 @@ from yarl import URL
 from nanoclaw.channels import rest
 from nanoclaw.channels.backlog import Bookmark
 from nanoclaw.channels.platform import Field, Json, Mark, Membership, PlatformChannel, Setup, Traits
-from nanoclaw.channels.platforms._commonmark import CommonMark
-from nanoclaw.channels.platforms.github import NOT_SPOKEN
+from nanoclaw.channels.platforms._commonmark import NOT_SPOKEN, CommonMark
 from nanoclaw.channels.protocol import (
     MAX_FETCHED,
     Answer,
@@ -111,7 +110,7 @@ class Linear(PlatformChannel):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        server = setup.values.get("api_url", "").rstrip("/")
+        server = setup.api_url
         self._url = f"{server or 'https://api.linear.app'}/graphql"
         self._uploads = f"{server}/uploads/" if server else "https://uploads.linear.app/"
         self._headers = {"Authorization": setup.values["key"]}
@@ -225,10 +224,10 @@ class Linear(PlatformChannel):
             sender_name=author.get("name") or "",
             direct=False,
             thread=thread,
-            standing=SenderTrust.BOT if self._is_ours(comment) else _standing(comment),
+            standing=SenderTrust.BOT if self._is_ours(comment) else _trust_in(comment),
             chat_name=team["name"],
             public=team["visibility"] == "public",
-            external=_standing(comment) is SenderTrust.PERSON,  # A guest.
+            external=_trust_in(comment) is SenderTrust.PERSON,  # A guest.
             mentioned=self._mentions_us(comment["body"]),
             attachments=tuple(
                 Attachment(re.sub(r"\\(.)", r"\1", name) or "file", partial(rest.download, url, self._headers))
@@ -283,18 +282,13 @@ class Linear(PlatformChannel):
         if reply.status == 401 or about.get("type") == "authentication error":
             raise FatalError("Linear does not accept the API key. Make a new one.")
         if about.get("type") == "ratelimited" or about.get("code") == "RATELIMITED":  # It comes with status 400.
-            raise RetryAfterError(self._wait(reply))
+            raise RetryAfterError(rest.retry_after(reply.headers, 60))  # Its limits refill steadily.
         if not errors or about.get("type") in PASSING:
             raise ConnectionError(f"Linear is not answering properly ({reply.status})")
         raise UndeliverableError(about.get("userPresentableMessage") or errors[0]["message"])
 
-    def _wait(self, reply: rest.Reply) -> float:
-        with suppress(KeyError, ValueError):
-            return max(1, float(reply.headers["Retry-After"]))
-        return 60  # Its limits refill steadily.
 
-
-def _standing(comment: Json) -> SenderTrust:
+def _trust_in(comment: Json) -> SenderTrust:
     if not (user := comment["user"]):
         return SenderTrust.UNPROVEN if comment["externalUser"] else SenderTrust.BOT
     if user["app"]:

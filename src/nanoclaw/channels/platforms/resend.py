@@ -14,10 +14,11 @@ from email.utils import getaddresses
 import aiohttp
 from yarl import URL
 
+from nanoclaw.channels import rest
+from nanoclaw.channels.mail import proof, reading
+from nanoclaw.channels.mail.base import MailChannel, ancestors, loop_guards, one_line
+from nanoclaw.channels.mail.reading import MAX_HEAD
 from nanoclaw.channels.platform import Field, Json
-from nanoclaw.channels.platforms.email import proof, reading
-from nanoclaw.channels.platforms.email.base import MailChannel, ancestors, loop_guards, one_line
-from nanoclaw.channels.platforms.email.reading import MAX_HEAD
 from nanoclaw.channels.protocol import (
     FatalError,
     File,
@@ -158,16 +159,15 @@ class Resend(MailChannel):
     async def _request(
         self, method: str, path: str, body: Json | None = None, headers: dict[str, str] | None = None
     ) -> Json:
-        values = self.setup.values
-        url = values.get("api_url", API_URL).rstrip("/") + path
-        headers = {"Authorization": f"Bearer {values['api_key']}", "User-Agent": "nanoclaw", **(headers or {})}
+        url, key = (self.setup.api_url or API_URL) + path, self.setup.values["api_key"]
+        headers = {"Authorization": f"Bearer {key}", "User-Agent": "nanoclaw", **(headers or {})}
         async with aio.request(method, url, json=body, headers=headers, timeout=TIMEOUT) as response:
             try:
                 reply: Json = await response.json()
             except (aiohttp.ContentTypeError, aiohttp.ClientPayloadError, ValueError):
                 raise ConnectionError(f"Resend answered {response.status} with something other than JSON") from None
             if not response.ok:
-                raise _trouble(response.status, reply, response.headers.get("Retry-After", ""))
+                raise _trouble(response.status, reply, rest.retry_after(response.headers, 1))
         return reply
 
 
@@ -193,12 +193,12 @@ def _attachment(file: File) -> Json:
     return {"filename": one_line(file.name), "content": content, "content_type": file.media_type}
 
 
-def _trouble(status: int, error: Json, retry_after: str) -> Exception:
+def _trouble(status: int, error: Json, retry_after: float) -> Exception:
     name, message = error.get("name", ""), error.get("message", "")
     if status == 401 or name.endswith("_api_key") or "API key" in message:
         return FatalError(f"Resend refuses the API key, which needs full access: {message}")
     if status == 429:
-        return RetryAfterError(QUOTA_SECONDS if "quota" in name else int(retry_after) if retry_after.isdigit() else 1)
+        return RetryAfterError(QUOTA_SECONDS if "quota" in name else retry_after)
     if name == "invalid_idempotent_request":
         return AlreadySentError()
     return (ConnectionError if status >= 500 or status in (408, 409) else UndeliverableError)(f"Resend: {message}")

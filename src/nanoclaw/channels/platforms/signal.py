@@ -16,10 +16,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from nanoclaw import net
-from nanoclaw.channels import expiry, jsonrpc, qr
+from nanoclaw.channels import expiry, jsonrpc
 from nanoclaw.channels.gaps import Gaps, mark_receiving
 from nanoclaw.channels.jsonrpc import ExitedError, RpcError
-from nanoclaw.channels.platform import USUAL_MARKS, Field, Json, Membership, PlatformChannel, Setup, Traits
+from nanoclaw.channels.platform import USUAL_MARKS, Json, Membership, PlatformChannel, Setup, Traits
+from nanoclaw.channels.platforms._linked_phone import NUMBER, is_personal, text_to_send
 from nanoclaw.channels.platforms._signal_text import SignalMarkup, with_names, with_ranges, words_of
 from nanoclaw.channels.protocol import (
     Attachment,
@@ -32,6 +33,7 @@ from nanoclaw.channels.protocol import (
 )
 from nanoclaw.channels.rates import Rate
 from nanoclaw.channels.spool import Spool
+from nanoclaw.support import qr
 
 GROUP = "group."
 ME = "me"
@@ -50,7 +52,7 @@ class Signal(PlatformChannel):
 2. On the phone, open Signal's settings, then Linked devices, then Link new device.
 On your personal number you talk to the assistant in Note to Self, and your other direct chats are left alone. On a
 number dedicated to it, people write to it like to anyone else."""
-    fields = (Field("number", "whether the number is personal or dedicated", default="personal"),)
+    fields = (NUMBER,)
     links = True
     traits = Traits(
         SignalMarkup(pings=False), text_limit=2000, file_limit=95_000_000, marks=USUAL_MARKS, pace=(Rate(3, 3),)
@@ -58,9 +60,7 @@ number dedicated to it, people write to it like to anyone else."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        if (number := setup.values["number"].lower()) not in ("personal", "dedicated"):
-            raise FatalError(f"number: say personal or dedicated, not {number!r}.")
-        self._personal = number == "personal"
+        self._personal = is_personal(setup)
         self._data = setup.folder / "signal-cli"
         self._account = setup.state.get("account") or ""
 
@@ -139,9 +139,8 @@ number dedicated to it, people write to it like to anyone else."""
             with TemporaryDirectory(dir=self.setup.folder) as folder:  # It names an attachment after its path.
                 named = await asyncio.to_thread(shutil.copyfile, file.path, Path(folder, Path(file.name).name))
                 sent = await self._call("send", **target, attachments=[str(named)])
-        else:  # On a personal number it would otherwise pass for the owner's own words.
-            byline = f"🤖 {message.author}".strip() + "\n" if self._personal else ""
-            text, styles = with_ranges(byline + message.text)
+        else:
+            text, styles = with_ranges(text_to_send(message, personal=self._personal))
             sent = await self._call("send", **target, message=text, textStyle=styles)
         return f"{sent['timestamp']}:{ME}"
 

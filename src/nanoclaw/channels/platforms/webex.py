@@ -64,7 +64,7 @@ class Webex(PlatformChannel):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        server = setup.values.get("api_url", "").rstrip("/")
+        server = setup.api_url
         self._url = f"{server or 'https://webexapis.com'}/v1"
         self._catalog = f"{server or 'https://u2c.wbx2.com'}/u2c/api/v1/catalog"
         self._headers = {"Authorization": f"Bearer {setup.values['token']}"}

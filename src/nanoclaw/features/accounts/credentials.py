@@ -5,10 +5,10 @@ import fcntl
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.errors import RefusedError
 from nanoclaw.core.store import agents
-from nanoclaw.core.vault import Vault
 from nanoclaw.features.accounts import store
 from nanoclaw.features.accounts.access import connect_command
 from nanoclaw.features.accounts.store import Account, Provider
+from nanoclaw.gateway.proxy.manage import erase
 
 
 async def secret_of(call: Call, account: Account, *, renew: bool = False) -> str:
@@ -43,10 +43,6 @@ def turned_away(call: Call, account: Account, cause: str) -> RefusedError:
         return RefusedError(f"{account.address} cannot be opened: {cause}.")
     command = connect_command(call, account.service, person, agents.get(call.db, account.agent_id))
     return RefusedError(f"{account.address} cannot be opened: {cause}. To connect it again, run on the host: {command}")
-
-
-def erase(vault: Vault, entry: str) -> None:
-    vault.update({name: None for name in vault.names() if name.partition("#")[0] == entry})
 
 
 def disconnect(call: Call, *, user_uid: str = "", account_id: int = 0) -> None:

@@ -10,13 +10,14 @@ from nanoclaw.core.commands.call import Call
 from nanoclaw.core.errors import InvalidError, UsageError
 from nanoclaw.core.store.agents import Agent
 from nanoclaw.core.store.users import User
-from nanoclaw.features.accounts import credentials, store
+from nanoclaw.features.accounts import store
 from nanoclaw.features.accounts.store import Account, Provider, Service
 from nanoclaw.features.accounts.text import addresses, one_line
 from nanoclaw.features.calendar.opening import calendar_of
 from nanoclaw.features.connect import discovery, login
 from nanoclaw.features.connect.discovery import Servers
 from nanoclaw.features.mail.opening import mailbox_of
+from nanoclaw.gateway.proxy.manage import erase
 from nanoclaw.support import terminal
 
 NO_CALENDAR = (
@@ -63,10 +64,10 @@ class Guide:
             )
             store.save(self._call.db, replace(account, id=old.id, created_at=old.created_at) if old else account)
         except BaseException:
-            credentials.erase(vault, self._account.entry)
+            erase(vault, self._account.entry)
             raise
         if old:
-            credentials.erase(vault, old.entry)
+            erase(vault, old.entry)
         return (
             f"{account.address} is connected for {self._person.name}, in direct chats with {self._agent.name}. {proof}"
         )

@@ -91,7 +91,7 @@ def search(
 def read(call: Call, id: Id, *, page: Annotated[int, "of a long text; 1 if left out"] = 1) -> dict[str, object]:
     """Show a mail, and save its attachments as files. It stays unread."""
     account, mail = _fetch(call, id)
-    from nanoclaw.channels.platforms.email import reading
+    from nanoclaw.channels.mail import reading
     from nanoclaw.features.mail import files
 
     text, attached = reading.contents(mail.message)
@@ -228,7 +228,7 @@ def label(
 def delete(call: Call, ids: Ids) -> str:
     """Move mail to the trash, once the person has said yes to its card."""
     mails = _for_each(call, ids, lambda mailbox, ref: mailbox.fetch(ref))
-    from nanoclaw.channels.platforms.email import reading
+    from nanoclaw.channels.mail import reading
 
     def shown(mail: Mail) -> str:
         head = {name: one_line(reading.header(mail.message, name), 150) for name in ("From", "To", "Date", "Subject")}
@@ -274,7 +274,7 @@ def _for_each(call: Call, ids: list[str], work: Callable[[Mailbox, str], Awaitab
 
 
 def _head(call: Call, account: Account, mail: Mail, *headers: str) -> dict[str, object]:
-    from nanoclaw.channels.platforms.email import reading
+    from nanoclaw.channels.mail import reading
 
     time = f"{mail.time.astimezone(call.settings.zone):%a %Y-%m-%d %H:%M}"
     fields = {name: one_line(reading.header(mail.message, name)) for name in headers}

@@ -11,7 +11,7 @@ from email.message import EmailMessage
 from typing import Any
 from urllib.parse import quote
 
-from nanoclaw.channels.platforms.email import reading
+from nanoclaw.channels.mail import reading
 from nanoclaw.core.errors import NotFoundError, RefusedError
 from nanoclaw.features.accounts.store import Account
 from nanoclaw.features.accounts.web import Web

@@ -11,8 +11,8 @@ from typing import Any
 
 from imapclient import imap_utf7  # type: ignore[import-untyped]
 
-from nanoclaw.channels.platforms.email import reading
-from nanoclaw.channels.platforms.email.servers import IMAPS, Server, ask, imap, smtp
+from nanoclaw.channels.mail import reading
+from nanoclaw.channels.mail.servers import IMAPS, Server, ask, imap, smtp
 from nanoclaw.channels.protocol import FatalError, UndeliverableError
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.errors import InvalidError, NotFoundError, RefusedError, TooLargeError, UserError

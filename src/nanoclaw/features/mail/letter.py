@@ -11,7 +11,7 @@ from email.headerregistry import Address
 from email.message import EmailMessage
 from email.utils import format_datetime, getaddresses, make_msgid
 
-from nanoclaw.channels.platforms.email import proof, reading
+from nanoclaw.channels.mail import proof, reading
 from nanoclaw.core.errors import InvalidError, TooLargeError
 from nanoclaw.core.text import quoted
 from nanoclaw.features.accounts.text import addresses, labelled, one_line

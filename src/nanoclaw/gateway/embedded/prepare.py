@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from nanoclaw.core.errors import DiskFullError, InvalidError, TooLargeError, Use
 from nanoclaw.core.home import Home
 from nanoclaw.gateway.embedded import wire
 from nanoclaw.gateway.embedded.library import kept_folder, sources
+from nanoclaw.support.terminal import say
 
 GOOD_FOR = (
     "A small model is private and free, and is good for trying NanoClaw, short questions and rewording text. "
@@ -36,7 +36,7 @@ def prepare(home: Home, name: str) -> str:
         try:
             return _keep(home, source)
         except UserError as error:
-            _say(f"{error}\nTaking the next best model instead.")
+            say(f"{error}\nTaking the next best model instead.")
     return _keep(home, last)
 
 
@@ -63,12 +63,12 @@ def _fetch(source: str, destination: Path) -> Path:
         hub.CACHE.mkdir(parents=True, exist_ok=True)
         same_disk = hub.CACHE.stat().st_dev == destination.stat().st_dev
         _check_disk(source, hub.CACHE, download.missing_bytes + same_disk * _kept_bytes(download.weight_bytes))
-        _say(f"Downloading {source} ({download.missing_bytes / GB:.1f} GB) into {hub.CACHE}")
+        say(f"Downloading {source} ({download.missing_bytes / GB:.1f} GB) into {hub.CACHE}")
     return download.run()
 
 
 def _quantise(source: str, original: Path, kept: Path, log: Path) -> None:
-    _say(f"Quantising {source}. This happens once and can take a few minutes.")
+    say(f"Quantising {source}. This happens once and can take a few minutes.")
     draft = kept.with_name(".draft")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir()
@@ -95,7 +95,7 @@ def _wait(worker: "subprocess.Popen[bytes]") -> None:
                 worker.wait(15)
             except subprocess.TimeoutExpired:
                 seconds += 15
-                _say(f"Still quantising ({seconds} s)")
+                say(f"Still quantising ({seconds} s)")
     finally:
         worker.kill()
 
@@ -134,7 +134,3 @@ def _free_memory() -> int:
         return 1024 * sum(map(int, amounts))
     # macOS makes room by compressing and swapping, so there the machine's size is the limit.
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-
-
-def _say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)

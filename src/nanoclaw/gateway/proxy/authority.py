@@ -15,7 +15,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from nanoclaw import net
 from nanoclaw.core.clock import EARLIEST
-from nanoclaw.core.home import Home, replace_file
+from nanoclaw.core.home import Home, refresh_file, replace_file
 from nanoclaw.gateway.proxy import trust_bundle
 from nanoclaw.gateway.proxy.addresses import is_address
 
@@ -30,7 +30,7 @@ _USES_OF_A_CA = ("key_cert_sign", "crl_sign")
 class Authority:
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._file = home.data / "ca.key"  # With its certificate.
+        self._file = trust_bundle.authority_file(home)
         self.facing_sandbox = lru_cache(CACHED_HOSTS)(self._facing_sandbox)
         self.facing_upstream = lru_cache(CACHED_HOSTS)(self._facing_upstream)
 
@@ -39,10 +39,10 @@ class Authority:
         if not self._file.exists():
             key = ec.generate_private_key(ec.SECP256R1())
             replace_file(self._file, _issue(key, key, None))
-        ours = certificates(self._file.read_text())
+        ours = net.pem_certificates(self._file.read_text())
         public = net.pem_certificates(Path(net.public_roots()).read_text(errors="replace"))
         # In a tunnel that we do not open, a program meets the certificates of the company's proxy itself.
-        private = [ours, *(each for each in net.named_certificates() if each not in public)]
+        private = [*ours, *(each for each in net.named_certificates() if each not in public)]
         files = {
             trust_bundle.BUNDLE: "".join(private + public),
             trust_bundle.OWN_CA: "".join(private),
@@ -54,8 +54,7 @@ class Authority:
         for name, content in files.items():
             path = trust_bundle.folder(self._home) / name
             path.parent.mkdir(parents=True, exist_ok=True)
-            if not path.exists() or path.read_text() != content:
-                replace_file(path, content.encode())
+            refresh_file(path, content.encode())
 
     @cached_property
     def _key(self) -> ec.EllipticCurvePrivateKey:
@@ -85,11 +84,6 @@ class Authority:
 
 def agrees(server_name: str | None, host: str) -> bool:
     return server_name is None or server_name.lower().removesuffix(".") == host
-
-
-def certificates(pem: str) -> str:
-    """Return a PEM file's certificates, without any key that lies beside them."""
-    return "".join(net.pem_certificates(pem))
 
 
 def _issue(key: ec.EllipticCurvePrivateKey, signer: ec.EllipticCurvePrivateKey, host: str | None) -> bytes:

@@ -14,6 +14,7 @@ from nanoclaw.core.store import agents, audit
 from nanoclaw.core.store.audit import Trouble
 from nanoclaw.gateway.proxy.policy import Policy
 from nanoclaw.gateway.proxy.search import endpoint
+from nanoclaw.gateway.proxy.trust_bundle import authority_file
 from nanoclaw.gateway.store import network
 from nanoclaw.protocol.network import SEARCH_KEY
 
@@ -43,7 +44,7 @@ def _search(call: Call) -> Iterator[Finding]:
 
 
 def _gateway(call: Call) -> Iterator[Finding]:
-    authority = call.home.data / "ca.key"
+    authority = authority_file(call.home)
     try:
         if authority.exists():
             ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(authority)

@@ -5,6 +5,7 @@ import ssl
 from dataclasses import replace
 from pathlib import Path
 
+from nanoclaw import net
 from nanoclaw.core.errors import InvalidError
 from nanoclaw.core.home import read_text
 from nanoclaw.core.store.database import Database
@@ -110,6 +111,11 @@ def store_value(vault: Vault, entry: str, value: str | Path) -> None:
         vault.update(dict.fromkeys(parts))
 
 
+def erase(vault: Vault, entry: str) -> None:
+    """Delete a value from the vault, with the parts of its log-in."""
+    vault.update({name: None for name in vault.names() if name.partition("#")[0] == entry})
+
+
 def forget_unbound(db: Database, vault: Vault) -> None:
     """Delete the values that no agent can use any more."""
     bound = network.bound_entries(db)
@@ -124,9 +130,7 @@ def read_ca(path: Path) -> str:
 
 
 def parse_ca(text: str, where: str) -> str:
-    from nanoclaw.gateway.proxy.authority import certificates
-
-    pem = certificates(text)
+    pem = "".join(net.pem_certificates(text))
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=pem)
     except (ssl.SSLError, ValueError):

@@ -26,3 +26,8 @@ VARIABLES = {
 
 def folder(home: Home) -> Path:
     return home.data / "kit"
+
+
+def authority_file(home: Home) -> Path:
+    """Return the file with our certificate authority's key and certificate, which no sandbox sees."""
+    return home.data / "ca.key"

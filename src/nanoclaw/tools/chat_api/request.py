@@ -1,10 +1,10 @@
 """A Chat Completions request, read as one new message and the conversation before it."""
 
 import base64
-import binascii
 import hashlib
 import mimetypes
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
 import msgspec
 
@@ -110,10 +110,6 @@ def read_message(new: Sequence[Said]) -> tuple[str, tuple[Attachment, ...]]:
 def _attachment(name: str, data: str, *, voice: bool = False) -> Attachment:
     try:
         content = base64.b64decode("".join(data.rpartition(",")[2].split()), validate=True)
-    except (binascii.Error, ValueError):
+    except ValueError:
         raise InvalidError(f"The file {name[:80]!r} is not in base64.") from None
-
-    async def chunks() -> AsyncIterator[bytes]:
-        yield content
-
-    return Attachment(name, chunks, voice=voice)
+    return replace(Attachment.of(name, content), voice=voice)

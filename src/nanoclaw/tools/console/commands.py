@@ -1,13 +1,10 @@
 """The way into the web console."""
 
-import io
 import os
 import sys
 import webbrowser
 from datetime import timedelta
 from typing import Annotated, Any
-
-import segno
 
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import command
@@ -16,14 +13,13 @@ from nanoclaw.core.home import replace_file
 from nanoclaw.core.host_lock import HostLock
 from nanoclaw.http.origins import public_origin
 from nanoclaw.http.tickets import LIFETIMES, Ticket, Tickets
+from nanoclaw.support import qr
 from nanoclaw.support.terminal import at_terminal
 
 
 def _show(link: dict[str, Any]) -> str:
-    picture = io.StringIO()
-    if link["public"]:
-        segno.make_qr(link["url"]).terminal(picture, compact=True)
-    return f"{link['url']}\n{picture.getvalue()}The link works once, within {link['minutes']} minutes."
+    picture = qr.drawn(link["url"]) if link["public"] else ""
+    return f"{link['url']}\n{picture}The link works once, within {link['minutes']} minutes."
 
 
 @command("web", reads=True, show=_show)

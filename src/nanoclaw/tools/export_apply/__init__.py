@@ -6,7 +6,7 @@ FEATURE = Feature(
     __name__,
     commands={"apply": "commands.apply", "export": "commands.export"},
     config=(
-        "services:Configuration",
+        "settings:Configuration",
         "groups:Group",
         "people:Person",
         "people:Workspace",

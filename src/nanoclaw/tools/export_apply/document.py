@@ -19,7 +19,7 @@ from nanoclaw.core.commands.config import Entry
 from nanoclaw.core.errors import InvalidError, TooLargeError, UserError
 from nanoclaw.core.feature import installed
 from nanoclaw.core.home import read_text
-from nanoclaw.tools.export_apply.services import Configuration, chosen
+from nanoclaw.tools.export_apply.settings import Configuration, chosen
 
 KINDS: tuple[type[Entry], ...] = tuple(
     sorted((each.load(name) for each in installed() for name in each.config), key=lambda kind: kind.stage)

@@ -17,11 +17,10 @@ from nanoclaw.core.errors import InvalidError, NotFoundError
 from nanoclaw.core.home import Home, read_text
 from nanoclaw.core.text import REDACTED
 from nanoclaw.core.vault import MAX_VALUE_BYTES, MIN_REDACTED_LENGTH, Entries, Vault
+from nanoclaw.support.progress import MAX_PROBLEMS
 from nanoclaw.tools.export_apply.document import KINDS, Position, parse
 from nanoclaw.tools.export_apply.keys import Key
 from nanoclaw.tools.export_apply.people import Chat, Person
-
-MAX_PROBLEMS = 20
 
 Written = list[tuple[Entry, Position]]
 

@@ -121,4 +121,4 @@ class Key(Entry, frozen=True):
         if entry.startswith(paging.PAGERS):
             alert_commands.remove_pager.function(call, entry.removeprefix(paging.PAGERS))
         else:
-            call.vault.update({name: None for name in call.vault.names() if name.partition("#")[0] == entry})
+            manage.erase(call.vault, entry)

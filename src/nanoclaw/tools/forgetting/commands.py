@@ -1,20 +1,18 @@
 """Erase what a person or a chat has said."""
 
-import time
 from collections.abc import Callable
 from typing import Annotated
 
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import command
 from nanoclaw.core.errors import UsageError, UserError
-from nanoclaw.core.host_lock import HostLock
-from nanoclaw.core.store import sessions
 from nanoclaw.core.store.forgetting import Forgetting, Target, scrub
 from nanoclaw.core.store.ids import SessionId
 from nanoclaw.features.recall import readers
 from nanoclaw.features.recall.store import forgetting, live
 from nanoclaw.support.progress import bar
 from nanoclaw.support.terminal import confirm
+from nanoclaw.support.waiting import wait_for_sandbox
 from nanoclaw.tools.forgetting import folders
 
 STOP_SECONDS = 30
@@ -72,12 +70,8 @@ def _steps(call: Call) -> list[Callable[[Forgetting], None]]:
 
 def _remove_files(call: Call, target: Target, held: list[SessionId]) -> None:
     """Remove the files, once their sandboxes have stopped and cannot write them again."""
-    host, deadline = HostLock(call.home), time.monotonic() + STOP_SECONDS
-    host.ring()
     for session_id in held:
-        while host.held() and (session := sessions.get(call.db, session_id)) and session.live:
-            if time.monotonic() > deadline:
-                raise UserError(f"Session {session_id} has not stopped, so its transcript is left. Run this again.")
-            time.sleep(0.02)
+        if not wait_for_sandbox(call, session_id, STOP_SECONDS):
+            raise UserError(f"Session {session_id} has not stopped, so its transcript is left. Run this again.")
         folders.erase_session(call.db, call.home, target, session_id, call.now)
     folders.erase_work(call.db, call.home, target)

@@ -1,13 +1,11 @@
 """Keep the host running as a service."""
 
-import threading
-
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import command
 from nanoclaw.core.errors import NotFoundError, RefusedError, UserError
 from nanoclaw.core.home import replace_file
 from nanoclaw.core.host_lock import HostLock
-from nanoclaw.support.terminal import say
+from nanoclaw.support.terminal import in_host, say
 from nanoclaw.tools.maintenance import proxy_variables
 from nanoclaw.tools.maintenance.service import Launchd, Systemd, service_for
 from nanoclaw.tools.update.smoke_test import round_trip
@@ -51,6 +49,6 @@ def uninstall(call: Call) -> str:
 
 
 def _service(call: Call) -> Systemd | Launchd:
-    if threading.current_thread() is not threading.main_thread():
+    if in_host():
         raise RefusedError("The host cannot change its own service. Run `ncl service` in a shell.")
     return service_for(call.home)

@@ -7,13 +7,13 @@ import plistlib
 import shlex
 import shutil
 import subprocess
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from nanoclaw.core.errors import InvalidError, UserError
 from nanoclaw.core.home import Home
+from nanoclaw.support.waiting import wait_until
 from nanoclaw.tools.maintenance import proxy_variables
 from nanoclaw.tools.maintenance.pruning import SERVICE_LOG
 from nanoclaw.tools.update.smoke_test import NCL
@@ -127,12 +127,10 @@ class Launchd:
 
         `bootout` may return while the job still drains, and until it is gone its label cannot be loaded.
         """
-        job, deadline = f"gui/{os.geteuid()}/{self.file.stem}", time.monotonic() + 2 * STOP_SECONDS
+        job = f"gui/{os.geteuid()}/{self.file.stem}"
         _run("launchctl", "bootout", job)
-        while not _run("launchctl", "print", job).returncode:
-            if time.monotonic() > deadline:
-                raise UserError(f"launchd does not stop {job}. See `launchctl print {job}`.")
-            time.sleep(0.5)
+        if not wait_until(lambda: _run("launchctl", "print", job).returncode, 2 * STOP_SECONDS, pause=0.5):
+            raise UserError(f"launchd does not stop {job}. See `launchctl print {job}`.")
 
 
 def service_for(home: Home) -> Systemd | Launchd:

@@ -4,5 +4,5 @@ from nanoclaw.core.feature import Feature
 
 FEATURE = Feature(
     __name__,
-    start="store:start",
+    start="routes:start",
 )

@@ -1,16 +1,9 @@
-"""GET /metrics, in Prometheus's text format. Everything is read from the store, so a restart resets no counter."""
+"""The metrics, in Prometheus's text format. Everything is read from the store, so a restart resets no counter."""
 
-import asyncio
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass
 
-from aiohttp import web
-
-from nanoclaw.core.home import Home
-from nanoclaw.core.host import Host
 from nanoclaw.core.store.database import Database
-from nanoclaw.http.server import Api
 
 _SPEND = "FROM spend_days GROUP BY agent, model"
 
@@ -45,17 +38,9 @@ METRICS = (
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
 
 
-def metrics_route(home: Home) -> web.RouteDef:
-    def read() -> str:
-        with closing(Database(home.database)) as db:
-            db.require_writable()
-            return "".join(f"{line}\n" for metric in METRICS for line in _lines(db, metric))
-
-    async def handle(request: web.Request) -> web.Response:
-        headers = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
-        return web.Response(text=await asyncio.to_thread(read), headers=headers)
-
-    return web.get("/metrics", handle)
+def read(db: Database) -> str:
+    db.require_writable()
+    return "".join(f"{line}\n" for metric in METRICS for line in _lines(db, metric))
 
 
 def _lines(db: Database, metric: _Metric) -> Iterator[str]:
@@ -65,7 +50,3 @@ def _lines(db: Database, metric: _Metric) -> Iterator[str]:
     for *labels, value in rows:
         pairs = (f'{rows.description[n][0]}="{label.translate(_ESCAPES)}"' for n, label in enumerate(labels))
         yield f"{name}{{{','.join(pairs)}}} {value}" if labels else f"{name} {value}"
-
-
-def start(host: Host) -> None:
-    host.part(Api).add_routes([metrics_route(host.home)])

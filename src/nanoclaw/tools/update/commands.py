@@ -1,14 +1,13 @@
 """Move to a newer release."""
 
 import signal
-import threading
 from typing import Annotated
 
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import command
 from nanoclaw.core.errors import RefusedError, UserError
 from nanoclaw.core.host_lock import HostLock
-from nanoclaw.support.terminal import say
+from nanoclaw.support.terminal import in_host, say
 
 Source = Annotated[
     str | None, "in a clone, a branch or tag; otherwise a wheel or a git+ URL. Default: where it came from"
@@ -21,7 +20,7 @@ def update(call: Call, source: Source = None) -> str:
     from nanoclaw.tools.update.releases import next_release
     from nanoclaw.tools.update.update import await_host, switch_to
 
-    if threading.current_thread() is not threading.main_thread():
+    if in_host():
         raise RefusedError("The host cannot update itself. Run `ncl update` in a shell.")
     call.db.require_tables()  # Opened now, this connection never reads the new release's migrations.
     if not (release := next_release(source)):

@@ -51,15 +51,15 @@ class _Commit:
     @contextmanager
     def in_place(self) -> Iterator[None]:
         # The installer's record of what it did must go back with the packages, or it would skip a second try.
-        applied_templates = {path: path.read_bytes() for path in CHECKOUT.glob(STAMPS)}
+        stamps = {path: path.read_bytes() for path in CHECKOUT.glob(STAMPS)}
         with _environment_kept():
             try:
                 _git("merge", "--ff-only", self.name)
                 _run(CHECKOUT / "scripts/install.sh")
                 yield
             except BaseException:
-                for path in {*applied_templates, *CHECKOUT.glob(STAMPS)}:
-                    path.write_bytes(applied_templates.get(path, b""))
+                for path in {*stamps, *CHECKOUT.glob(STAMPS)}:
+                    path.write_bytes(stamps.get(path, b""))
                 try:
                     _git("reset", "--keep", self.earlier)
                 except UserError as error:

@@ -88,7 +88,7 @@ class Teams(PlatformChannel):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._server = setup.values.get("api_url", "").rstrip("/")
+        self._server = setup.api_url
         self._tenant = setup.values["tenant"].lower()
         self._trust = Trust(setup)
         self._client = rest.OAuthClient("Microsoft", setup.clock, self._sign_in)
@@ -211,7 +211,7 @@ class Teams(PlatformChannel):
         if self.setup.state.get(f"chat {event.chat}") != reference:
             self.setup.state.set(f"chat {event.chat}", reference)
         if activity["type"] in ("message", "messageReaction"):
-            event = await self._with_standing(event)
+            event = await self._with_trust(event)
         if activity["type"] == "invoke":
             await self._take_consent(event.chat, activity["value"])
         elif activity["type"] == "messageReaction":
@@ -237,7 +237,7 @@ class Teams(PlatformChannel):
         text = "\n".join(filter(None, lines))
         return replace(event, text=text if text or files else described("message"), attachments=tuple(files))
 
-    async def _with_standing(self, event: Incoming) -> Incoming:
+    async def _with_trust(self, event: Incoming) -> Incoming:
         """Tell the organisation's members from guests and outsiders, which an activity does not."""
         if event.standing is SenderTrust.PERSON:
             with suppress(UndeliverableError):

@@ -21,7 +21,7 @@ class Trust:
 
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
-        self._server = setup.values.get("api_url", "").rstrip("/")
+        self._server = setup.api_url
         self._keys: dict[str, Json] = {}
         self._fetched: datetime | None = None
         self._tried: datetime | None = None

@@ -17,7 +17,7 @@ from nanoclaw.channels.platforms.wechat.login import log_in
 from nanoclaw.channels.protocol import Attachment, FatalError, File, Inbox, Incoming, Outgoing, UndeliverableError
 from nanoclaw.channels.rates import Rate
 
-TEXT, IMAGE, VOICE, FILE, VIDEO = 1, 2, 3, 4, 5
+TEXT, IMAGE, FILE, VIDEO = 1, 2, 4, 5
 FROM_BOT, FINISHED, TYPING = 2, 2, 1
 NOT_NOW = -2
 FILE_NAMES = {"image_item": "photo.jpg", "voice_item": "voice.silk", "file_item": "file", "video_item": "video.mp4"}

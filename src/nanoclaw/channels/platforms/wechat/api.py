@@ -13,6 +13,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.padding import PKCS7
 from yarl import URL
 
+from nanoclaw.channels import rest
 from nanoclaw.channels.platform import Json
 from nanoclaw.channels.protocol import FatalError, RetryAfterError, UndeliverableError
 from nanoclaw.net import aio
@@ -57,7 +58,7 @@ class Api:
             if response.status in (401, 403):
                 raise FatalError(LOGGED_OUT)
             if response.status == 429:
-                raise RetryAfterError(int(wait) if (wait := response.headers.get("Retry-After", "")).isdigit() else 60)
+                raise RetryAfterError(rest.retry_after(response.headers, 60))
             if response.status != 200:
                 raise ConnectionError(f"WeChat answered with HTTP {response.status}")
             reply: Json = await response.json(content_type=None) or {}

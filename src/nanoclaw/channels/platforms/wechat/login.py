@@ -2,16 +2,15 @@
 
 import asyncio
 import sys
-import threading
 from collections.abc import Callable
 
 import aiohttp
 
-from nanoclaw.channels import qr
 from nanoclaw.channels.platform import Json
 from nanoclaw.channels.platforms.wechat.api import Api
 from nanoclaw.channels.protocol import FatalError
-from nanoclaw.support.terminal import ask
+from nanoclaw.support import qr
+from nanoclaw.support.terminal import ask, in_host
 
 LOGIN_SECONDS = 480
 MAX_CODES = 3
@@ -63,6 +62,6 @@ async def _outcome(api: Api, code: str) -> Json | None:
 
 
 def _number_on_phone() -> str:
-    if not (threading.current_thread() is threading.main_thread() and sys.stdin.isatty()):
+    if in_host() or not sys.stdin.isatty():
         raise FatalError("WeChat asks for a number that the phone shows. Run this in a terminal, to enter it.")
     return ask("Enter the number that WeChat shows on the phone")

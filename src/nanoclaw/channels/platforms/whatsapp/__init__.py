@@ -12,15 +12,17 @@ from functools import partial
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from nanoclaw.channels import expiry, markup, qr, together
+from nanoclaw.channels import expiry, markup, together
 from nanoclaw.channels.gaps import Gaps
 from nanoclaw.channels.platform import USUAL_MARKS, Field, Json, Membership, PlatformChannel, Setup, Traits
+from nanoclaw.channels.platforms._linked_phone import NUMBER, is_personal, text_to_send
 from nanoclaw.channels.platforms.whatsapp import age
 from nanoclaw.channels.platforms.whatsapp.link import Link, linked
 from nanoclaw.channels.platforms.whatsapp.text import MEDIA, UNKNOWN, context_of, unwrapped, words_of
 from nanoclaw.channels.protocol import Attachment, FatalError, Inbox, Incoming, Outgoing, UndeliverableError
 from nanoclaw.channels.rates import Rate
 from nanoclaw.channels.spool import Spool
+from nanoclaw.support import qr
 
 LINK_SECONDS = 160  # As long as WhatsApp's six QR codes last.
 SETTLE_SECONDS = 5
@@ -57,7 +59,7 @@ On the phone, open WhatsApp's settings, then Linked devices, then Link a device.
 On your personal number you talk to the assistant in your chat with yourself, and your other direct chats are left
 alone. On a number dedicated to it, people write to it like to anyone else."""
     fields = (
-        Field("number", "whether the number is personal or dedicated", default="personal"),
+        NUMBER,
         Field("phone", "the number with its country code, for a pairing code in place of a QR code", default=""),
     )
     links = True
@@ -72,9 +74,7 @@ alone. On a number dedicated to it, people write to it like to anyone else."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        if (number := setup.values["number"].lower()) not in ("personal", "dedicated"):
-            raise FatalError(f"number: say personal or dedicated, not {number!r}.")
-        self._personal = number == "personal"
+        self._personal = is_personal(setup)
         self._groups: dict[str, str] = {}
 
     async def check(self, say: Callable[[str], None]) -> str:
@@ -143,9 +143,9 @@ alone. On a number dedicated to it, people write to it like to anyone else."""
         elif message.files:
             (file,) = message.files
             sent = await self._link.call("send_file", message.chat, str(file.path), file.name, file.media_type)
-        else:  # On a personal number it would otherwise pass for the owner's own words.
-            byline = f"🤖 {message.author}".strip() + "\n" if self._personal else ""
-            sent = await self._link.call("send", message.chat, {"conversation": byline + message.text})
+        else:
+            text = text_to_send(message, personal=self._personal)
+            sent = await self._link.call("send", message.chat, {"conversation": text})
         return f"{sent}:{ME}"
 
     async def membership(self, chat: str, accounts: Sequence[str]) -> Membership:

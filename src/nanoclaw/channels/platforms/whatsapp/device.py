@@ -15,7 +15,6 @@ import os
 import socket
 import sys
 import threading
-import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -160,7 +159,7 @@ class Device:
         """
         with self._keeping:
             self._arrived.set()
-            self._write(self._record(event))
+            self._spool.put_when_room(self._record(event))
         self._tell(news="Message")
 
     def _record(self, event: Any) -> list[object]:
@@ -171,14 +170,6 @@ class Device:
         if isinstance(event, events.MessageEv):
             event.ClearField("Raw")
         return [MessageToDict(self._client.me), MessageToDict(event)]
-
-    def _write(self, record: list[object]) -> None:
-        while True:
-            try:
-                self._spool.put(record)
-                return
-            except OSError:  # The disk is full. Meanwhile the library's queue fills, and then it takes no more.
-                time.sleep(1)
 
 
 def _jid(address: str) -> Any:

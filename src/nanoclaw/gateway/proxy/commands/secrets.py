@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import sys
 from collections.abc import Callable, Sequence
 from typing import Annotated
 
@@ -21,7 +20,7 @@ from nanoclaw.gateway.proxy import manage
 from nanoclaw.gateway.proxy.addresses import parse_site
 from nanoclaw.gateway.store import network, secret_requests
 from nanoclaw.gateway.store.network import Binding, Effect
-from nanoclaw.support.terminal import ask_secret, at_terminal
+from nanoclaw.support.terminal import ask_secret, at_terminal, say
 
 Name = Annotated[str, "the variable that holds its placeholder, such as GITHUB_TOKEN"]
 Hosts = Annotated[list[str] | str, "[http://]HOST[:PORT], once for each; leave out to change only the value"]
@@ -104,7 +103,7 @@ def login(
     from nanoclaw.gateway.proxy.oauth import Login, obtain
 
     async def log_in(entry: str) -> None:
-        form = await consent(authorize_url, client_id, scope, port, lambda text: print(text, file=sys.stderr))
+        form = await consent(authorize_url, client_id, scope, port, say)
         await obtain(call.vault, call.now, entry, Login(token_url, client_id), client_secret.strip(), form)
 
     check_url(authorize_url)

@@ -6,8 +6,8 @@ import re
 from dataclasses import replace
 
 from nanoclaw.channels import markup
+from nanoclaw.channels.mail import proof, reading
 from nanoclaw.channels.platform import PlatformChannel, Setup, Traits
-from nanoclaw.channels.platforms.email import proof, reading
 from nanoclaw.channels.protocol import Attachment, FatalError, Incoming, Outgoing, UndeliverableError
 from nanoclaw.channels.rates import Rate
 from nanoclaw.protocol.mailbox import MAX_FILE_BYTES
@@ -38,7 +38,7 @@ class MailChannel(PlatformChannel):
         """Say whether mail will be heard, going by who checked the newest one."""
         if newest_head:
             author = proof.verdicts(reading.parse(newest_head))[0]
-            if not f".{author}".endswith(f".{self._checker.lower()}"):
+            if not proof.is_checker(author, self._checker):
                 return f"But it would ignore its newest mail, checked by {author or 'nobody'} and not {self._checker}."
         return f"It reads what comes to {self._address} from now on."
 

@@ -1,4 +1,4 @@
-"""QR codes for linking a phone."""
+"""QR codes, for a phone to scan from the terminal."""
 
 import io
 

@@ -10,11 +10,11 @@ from email.headerregistry import Address
 from email.message import EmailMessage
 from typing import Any
 
+from nanoclaw.channels.mail import reading
+from nanoclaw.channels.mail.base import MailChannel, ancestors, loop_guards, one_line
+from nanoclaw.channels.mail.reading import MAX_HEAD
+from nanoclaw.channels.mail.servers import IMAPS, Server, ask, imap, smtp
 from nanoclaw.channels.platform import Field, Setup
-from nanoclaw.channels.platforms.email import reading
-from nanoclaw.channels.platforms.email.base import MailChannel, ancestors, loop_guards, one_line
-from nanoclaw.channels.platforms.email.reading import MAX_HEAD
-from nanoclaw.channels.platforms.email.servers import IMAPS, Server, ask, imap, smtp
 from nanoclaw.channels.protocol import Inbox, Outgoing, SenderTrust
 from nanoclaw.protocol.mailbox import MAX_FILE_BYTES
 

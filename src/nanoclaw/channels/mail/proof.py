@@ -24,7 +24,7 @@ def sender_of(mail: Message) -> str:
     return found[0] if len(found) == 1 and ADDRESS.fullmatch(found[0]) else ""
 
 
-def standing_of(mail: Message, checker: str, own_address: str) -> SenderTrust:
+def trust_in(mail: Message, checker: str, own_address: str) -> SenderTrust:
     sender = sender_of(mail)
     if not (sender and sender.partition("@")[2] in proven_domains(mail, checker)):
         return SenderTrust.UNPROVEN
@@ -56,9 +56,14 @@ def verdicts(mail: Message) -> tuple[str, list[str]]:
     return next(iter(author.split()), ""), results
 
 
+def is_checker(author: str, checker: str) -> bool:
+    """Whether a verdict's author is the server that checks senders, or lies in its domain."""
+    return bool(checker) and f".{author}".endswith(f".{checker.lower()}")
+
+
 def proven_domains(mail: Message, checker: str) -> set[str]:
     author, results = verdicts(mail)
-    if not (checker and f".{author}".endswith(f".{checker.lower()}")):
+    if not is_checker(author, checker):
         return set()
     proofs = (r"dmarc=pass\s(?:.*\s)?header\.from=(\S+)", r"dkim=pass\s(?:.*\s)?header\.(?:d=|i=[^@\s]*@)(\S+)")
     return {match[1] for result in results for proof in proofs if (match := re.match(proof, result.strip()))}

@@ -13,7 +13,7 @@ from typing import Any
 from markdownify import markdownify
 
 from nanoclaw.channels import charsets
-from nanoclaw.channels.platforms.email import proof
+from nanoclaw.channels.mail import proof
 from nanoclaw.channels.protocol import Attachment, Incoming, SenderTrust
 
 MAX_HEAD = 64 * 1024
@@ -42,7 +42,7 @@ def parse(source: bytes) -> EmailMessage:
 def envelope(head: bytes, checker: str, own_address: str) -> Incoming:
     """Build a message from the headers alone. Each sender is a chat, so that an answer can go to nobody else."""
     mail = parse(head)
-    sender, standing = proof.sender_of(mail) or "unknown", proof.standing_of(mail, checker, own_address)
+    sender, standing = proof.sender_of(mail) or "unknown", proof.trust_in(mail, checker, own_address)
     if len(head) >= MAX_HEAD:  # It is cut short, perhaps before a second From line.
         standing = SenderTrust.UNPROVEN
     own, causes, line = (
