@@ -9,6 +9,17 @@ from nanoclaw.core.store import users
 from nanoclaw.core.store.database import Database
 from nanoclaw.http.token import api_token
 
+# What git is told to leave out of a home.
+PRIVATE = (
+    "/data/",
+    "/memory/people/",
+    "/memory/chats/",
+    "/groups/*/private-tasks/",
+    "/groups/*/files/",
+    "/.restoring/",
+)
+DERIVED = ("/nanoclaw.toml", "/groups/*/AGENTS.md", "/groups/*/memory/MEMORY.md", "/memory/organisation/MEMORY.md")
+
 
 def init_home(call: Call) -> None:
     """Create the store, the API's token and the owner. What is there already stays."""
@@ -22,13 +33,6 @@ def init_home(call: Call) -> None:
             owner = users.add(call.db, users.UNNAMED_OWNER, users.Role.OWNER, call.now)
             for channel in LOCAL_CHANNELS:
                 users.link(call.db, owner.id, channel, OWNER_HANDLE)
-
-
-PRIVATE = (
-    *("/data/", "/memory/people/", "/memory/chats/", "/groups/*/private-tasks/", "/groups/*/files/"),
-    "/.restoring/",
-)
-DERIVED = ("/nanoclaw.toml", "/groups/*/AGENTS.md", "/groups/*/memory/MEMORY.md", "/memory/organisation/MEMORY.md")
 
 
 def write_gitignore(folder: Path) -> None:

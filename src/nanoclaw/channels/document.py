@@ -30,7 +30,7 @@ _STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
 
 @dataclass(frozen=True)
 class Text:
-    """One look for each character."""
+    """Styled text, with one look for each character."""
 
     string: str = ""
     looks: tuple[Look, ...] = ()

@@ -89,7 +89,7 @@ class Platforms:
             await self._run_once(added)
 
     async def _run_once(self, added: Added) -> None:
-        """Returns when it is time to build the channel anew. A rendered secret may come late, or be replaced."""
+        """Run a channel until it must be built anew. A rendered secret may come late, or be replaced."""
         try:
             secrets = secrets_of(self._vault, added.name)
             channel = await self._build(added, secrets)

@@ -53,7 +53,10 @@ class Setup:
 
 
 class PlatformChannel(PiecewiseChannel):
-    """The constructor must not connect. Raise the errors of `protocol`; after any other the host tries again."""
+    """The base class of a platform's channel.
+
+    The constructor must not connect. Raise the errors of `protocol`; after any other the host tries again.
+    """
 
     traits: Traits
     instructions: ClassVar[str] = ""  # What to do on the platform first.
@@ -69,7 +72,7 @@ class PlatformChannel(PiecewiseChannel):
 
     @abstractmethod
     async def check(self, say: Callable[[str], None]) -> str:
-        """Try the values, or link a device, before anything is saved. Returns what the operator should know."""
+        """Try the values, or link a device, before anything is saved. Return what the operator should know."""
 
     @abstractmethod
     async def run(self, inbox: Inbox) -> None:

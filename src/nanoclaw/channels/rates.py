@@ -1,4 +1,4 @@
-"""So many in so long."""
+"""Rate limits over a sliding window."""
 
 from collections import deque
 from dataclasses import dataclass

@@ -29,7 +29,10 @@ MIN_SECRET = 16  # Of one that callers prove themselves with, where the operator
 
 
 class ChannelSetup:
-    """Unless `guided` it asks nothing and wires nothing. Unless `checked` it does not reach the platform."""
+    """Adds, changes or removes one channel.
+
+    Unless `guided` it asks nothing and wires nothing. Unless `checked` it does not reach the platform.
+    """
 
     def __init__(self, call: Call, name: str, *, guided: bool = True, checked: bool = True) -> None:
         self._call = call
@@ -101,9 +104,8 @@ class ChannelSetup:
         """Wait until a running host has let go of the channel's folder."""
 
         def stopped() -> bool:
-            return all(
-                each.channel != self._name or each.problem == LINKING for each in channel_health.every(self._call.db)
-            )
+            running = channel_health.every(self._call.db)
+            return all(each.channel != self._name or each.problem == LINKING for each in running)
 
         wait_for_host(self._call, stopped, STOP_SECONDS)
 
@@ -155,7 +157,7 @@ class ChannelSetup:
             raise UserError(f"The channel was not {'changed' if self._earlier else 'added'}. {problem}") from None
 
     def _keep_secrets(self, kind: type[PlatformChannel], values: dict[str, str]) -> dict[str, str]:
-        """Returns the rest. One that is read from a rendered file goes on being read from there."""
+        """Store the secrets, and return the other values. One from a rendered file goes on being read from there."""
         public, kept = _setting_names(kind), secrets_of(self._call.vault, self._name)
         for field in values.keys() - public:
             if values[field] != kept.get(field):

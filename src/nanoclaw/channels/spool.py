@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 class Spool:
-    """Delete an event's file once the host has stored it. Until then it outlasts a crash."""
+    """A channel's spool. Delete an event's file once the host has stored it. Until then it outlasts a crash."""
 
     def __init__(self, channel_folder: Path) -> None:
         self._folder = channel_folder / "spool"

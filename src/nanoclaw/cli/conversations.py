@@ -19,7 +19,10 @@ def is_command(text: str) -> bool:
 
 
 class Conversations:
-    """The terminal stays in a conversation from one `ncl chat` to the next, unless that one is given `wanted`."""
+    """One agent's conversations at the terminal.
+
+    The terminal stays in a conversation from one `ncl chat` to the next, unless that one is given `wanted`.
+    """
 
     def __init__(self, call: Call, agent: Agent, wanted: str | None) -> None:
         self._call = call

@@ -1,6 +1,5 @@
 """The interactive chat. The prompt stays usable during a turn; the reply being written is drawn above it."""
 
-import asyncio
 import shutil
 import sys
 from pathlib import Path
@@ -15,10 +14,10 @@ from rich.text import Text
 from nanoclaw.cli.client import Client, Event
 from nanoclaw.cli.conversations import COMMANDS, Conversations, is_command
 from nanoclaw.cli.markdown import Reply
+from nanoclaw.core.channels.connections import first_of
 from nanoclaw.core.errors import UserError
 from nanoclaw.core.feature import slash_commands
 from nanoclaw.core.inbound.chat_syntax import ChatCommand
-from nanoclaw.core.supervisor import cancel
 from nanoclaw.core.text import inert
 
 QUIT = ("/quit", "/exit")
@@ -62,12 +61,7 @@ class Screen:
     async def _converse(self) -> bool:
         """Show the current conversation. Return whether the person has left it for another."""
         self._client.chat = self._conversations.current.id
-        tasks = [asyncio.create_task(self._read()), asyncio.create_task(self._follow())]
-        try:
-            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            done.pop().result()
-        finally:
-            await cancel(*tasks)
+        await first_of(self._read(), self._follow())
         return self._client.chat != self._conversations.current.id
 
     async def _read(self) -> None:

@@ -151,8 +151,8 @@ def allowances(
         yield Allowance(budget, Part.NON_ADMINS, together, together - theirs, claimed_by_others)
 
 
-def _wait(allowance: Allowance, needed: float) -> tuple[bool, bool, bool]:
-    """Sort key for the limit to name when several stop a call: the one that lasts longest, and then the wider."""
+def _duration_key(allowance: Allowance, needed: float) -> tuple[bool, bool, bool]:
+    """Return the sort key of a limit that stops a call. The one that lasts longest is named, and then the wider."""
     return allowance.size <= needed, allowance.budget.period is Period.MONTHLY, allowance.part is not Part.SHARE
 
 
@@ -222,7 +222,7 @@ class Reservations:
         left = min(each.left for each in limits)
         if left < amount and left <= (needed := estimate.needed(actor.rank)):
             short = (each for each in limits if each.left <= needed)
-            longest = max(short, key=lambda each: _wait(each, needed))
+            longest = max(short, key=lambda each: _duration_key(each, needed))
             raise BudgetError(longest, actor, needed, today)
         if actor.rank is not Rank.ADMINS:
             amount, caps = min(amount, left), estimate.caps(left, min(each.size for each in limits))

@@ -13,7 +13,10 @@ from nanoclaw.gateway.store import budgets
 
 
 class Budget(Entry, frozen=True):
-    """One that is left out is as in a new home, so a lifted one is written as "none"."""
+    """The budgets of one agent, or of all together.
+
+    One that is left out is as in a new home, so a lifted one is written as "none".
+    """
 
     table = "budgets"
     stage = Stage.PERMISSIONS

@@ -46,9 +46,10 @@ class Connector(aiohttp.TCPConnector):
         name = (req.server_hostname or req.url.raw_host or "").rstrip(".") if tls else None
         try:
             connection = await self.open_tunnel(proxy, req)
-            return (await self._loop.create_connection(self._factory, sock=connection, ssl=tls, server_hostname=name))[
-                1
-            ]
+            _, opened = await self._loop.create_connection(
+                self._factory, sock=connection, ssl=tls, server_hostname=name
+            )
+            return opened
         except ssl.CertificateError as error:
             raise aiohttp.ClientConnectorCertificateError(req.connection_key, error) from error
         except OSError as error:

@@ -9,7 +9,7 @@ from nanoclaw.net import Proxy, ca_files, proxy_for, tls_context
 
 
 class Transport(httpx2.BaseTransport):
-    """For `httpx2.Client(transport=...)`. It takes the options of `httpx2.HTTPTransport`."""
+    """A transport for `httpx2.Client(transport=...)`. It takes the options of `httpx2.HTTPTransport`."""
 
     def __init__(self, **options: Any) -> None:
         self._options = {"verify": _trust(), **options}
@@ -26,7 +26,7 @@ class Transport(httpx2.BaseTransport):
 
 
 class AsyncTransport(httpx2.AsyncBaseTransport):
-    """For `httpx2.AsyncClient(transport=...)`. It takes the options of `httpx2.AsyncHTTPTransport`."""
+    """A transport for `httpx2.AsyncClient(transport=...)`. It takes the options of `httpx2.AsyncHTTPTransport`."""
 
     def __init__(self, **options: Any) -> None:
         self._options = {"verify": _trust(), **options}

@@ -25,7 +25,10 @@ _QUOTES = ('""', "''", "\u201c\u201d", "\u2018\u2019")
 
 @dataclass(frozen=True)
 class Document:
-    """`fields` has each value as it was written, by its name in lower case. A missing field reads as empty."""
+    """A file's fields and body.
+
+    `fields` has each value as it was written, by its name in lower case. A missing field reads as empty.
+    """
 
     fields: Mapping[str, str]
     body: str = ""

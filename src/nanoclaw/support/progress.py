@@ -12,7 +12,7 @@ Progress = Callable[[int, int | None], None]  # What is done, and of how much.
 
 @dataclass
 class Problems:
-    """Counts them all, and keeps the first."""
+    """The problems of a long job. All are counted, and the first few are kept."""
 
     count: int = 0
     first: list[str] = field(default_factory=list)

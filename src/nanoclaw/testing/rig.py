@@ -124,7 +124,7 @@ class Stage:
         until(lambda: self.state() == "connected")
 
     def membership(self, account=None):
-        """What the platform says of an account, by default the person's, and the group."""
+        """Return what the platform says of an account, by default the person's, and the group."""
         channel = self.host.running.channels.get(self.rig.kind)
         return self.host.run(channel.membership(self.rig.group, [account or self.rig.person]))
 
@@ -133,14 +133,8 @@ class Stage:
         self.api = self.host.start(self.clock)
 
     def state(self):
-        return next(
-            iter(
-                self.install.query(
-                    "SELECT coalesce(problem, 'connected') FROM channel_health WHERE channel = ?", self.rig.kind
-                )
-            ),
-            [None],
-        )[0]
+        query = "SELECT coalesce(problem, 'connected') FROM channel_health WHERE channel = ?"
+        return next((state for (state,) in self.install.query(query, self.rig.kind)), None)
 
     @contextmanager
     def db(self):
@@ -169,7 +163,7 @@ class Stage:
         return self.rig.posts()
 
     def say(self, text, **more):
-        """Returns the posts that it became."""
+        """Send a message through the outbox, and return the posts that it became."""
         before = len(self.rig.posts())
         self.queue(text, **more)
         return self.delivered()[before:]

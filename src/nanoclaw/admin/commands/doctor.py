@@ -1,4 +1,4 @@
-"""Finding what is wrong."""
+"""Find what is wrong with the installation."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Pairing."""
+"""Link a chat account to a user."""
 
 from typing import Annotated, Any
 

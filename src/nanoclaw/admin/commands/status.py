@@ -1,4 +1,4 @@
-"""The installation at a glance."""
+"""Show the installation at a glance."""
 
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import command

@@ -16,7 +16,7 @@ MAX_SUBJECTS = 1000
 
 
 class MailChannel(PlatformChannel):
-    """A subclass has the fields `address` and `checked_by`."""
+    """The base class of a channel for e-mail. A subclass has the fields `address` and `checked_by`."""
 
     traits = Traits(
         markup.Html(pings=False),

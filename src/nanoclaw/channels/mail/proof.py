@@ -12,9 +12,7 @@ ROBOT_SENDERS = re.compile(r"(mailer-daemon|postmaster|(do-?)?not?[-_.]?reply)[@
 
 
 def raw(mail: Message, name: str) -> list[str]:
-    """Return a header's values, topmost first and undecoded, so that no encoded word turns into an address or a
-    verdict.
-    """
+    """Return a header's values, topmost first. They stay encoded, so that none turns into an address or a verdict."""
     return [" ".join(value.split()) for key, value in mail.raw_items() if key.lower() == name]
 
 

@@ -33,7 +33,7 @@ class Cache:
         self._at_stop: dict[Path, int] | None = None
 
     def note_stop(self) -> bool:
-        """Record how things stand as signal-cli is told to stop. Returns False if it is working on a message."""
+        """Record how things stand as signal-cli is told to stop. Return False if it is working on a message."""
         if self._at_stop is None:
             self._at_stop = self._if_empty()
         return self._at_stop is not None

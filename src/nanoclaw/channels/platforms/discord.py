@@ -12,7 +12,7 @@ from typing import Any
 
 import discord
 
-from nanoclaw.channels import markup
+from nanoclaw.channels import markup, rest
 from nanoclaw.channels.backlog import Backlog
 from nanoclaw.channels.other_kinds import described
 from nanoclaw.channels.platform import USUAL_MARKS, Field, Json, Membership, PlatformChannel, Setup, Traits
@@ -278,7 +278,10 @@ class _Client(discord.Client):
         await super().login(token)
 
     async def close(self) -> None:
-        """Cut short, it would leave its connections open, and raise CancelledError in place of the real cause."""
+        """Close, shielded from cancellation.
+
+        Cut short, it would leave its connections open, and raise CancelledError in place of the real cause.
+        """
         await asyncio.shield(super().close())
 
 
@@ -336,7 +339,8 @@ def _is_said(message: discord.Message) -> bool:
 def _files(message: discord.Message) -> tuple[Attachment, ...]:
     files = message.attachments + [file for each in message.message_snapshots for file in each.attachments]
     return tuple(
-        Attachment(file.filename, partial(_download, file.url), file.size, file.is_voice_message()) for file in files
+        Attachment(file.filename, partial(rest.download, file.url), file.size, file.is_voice_message())
+        for file in files
     )
 
 
@@ -346,13 +350,6 @@ def _buttons(options: tuple[str, ...]) -> discord.ui.View:
         view.add_item(discord.ui.Button(label=option, custom_id=str(number)))
     view.stop()  # discord.py need not keep it: a click is traced through the store, after a restart too.
     return view
-
-
-async def _download(url: str) -> AsyncIterator[bytes]:
-    """Stream an attachment. The address is signed, and needs no token."""
-    async with aio.request("GET", url, raise_for_status=True) as response:
-        async for chunk in response.content.iter_any():
-            yield chunk
 
 
 @contextmanager

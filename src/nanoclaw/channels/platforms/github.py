@@ -176,9 +176,8 @@ class GitHub(PlatformChannel):
         with self._inbox.one_update():
             if comment["user"] and comment["user"]["id"] != self._me["id"]:
                 incoming, hunk = await self._incoming(name, private, comment), comment.get("diff_hunk", "")
-                if (
-                    edited and incoming.standing is SenderTrust.PERSON
-                ):  # Anyone who may push can edit another's comment.
+                # Anyone who may push can edit another's comment.
+                if edited and incoming.standing is SenderTrust.PERSON:
                     incoming = replace(incoming, standing=SenderTrust.LIMITED)
                 where = [comment["html_url"], comment.get("path"), hunk[-MAX_HUNK:]]
                 earlier = partial(self._earlier, name, private, incoming.thread, comment["id"])

@@ -42,7 +42,7 @@ class Download:
         return sum(file.file_size or 0 for file in self.files if file.will_download)
 
     def run(self) -> Path:
-        """Returns the folder with the files."""
+        """Download the files, and return their folder."""
         style = {} if sys.stderr.isatty() else {"file": _Lines(), "mininterval": 5, "ascii": True}
         with _explained(self.repository):
             for file in self.files:

@@ -27,7 +27,7 @@ EIGHT_BITS_BELOW = 1.5 * GB
 
 
 def prepare(home: Home, name: str) -> str:
-    """Returns the name to store in the settings, which for plain `local` is that of the model it took."""
+    """Prepare a model, and return its name for the settings. For plain `local`, that names the model it took."""
     *preferred, last = sources(name)
     if not extras.installed("local"):
         extras.install("local")

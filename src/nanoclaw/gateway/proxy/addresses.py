@@ -31,7 +31,7 @@ class Reach(Enum):
 
 @dataclass(frozen=True)
 class Site:
-    """A port of 0 and an empty scheme were not given."""
+    """A host to connect to. A port of 0 and an empty scheme were not given."""
 
     host: str
     port: int = 0

@@ -59,7 +59,7 @@ class Connection:
             if not site.port:
                 raise InvalidError("CONNECT needs HOST:PORT.")
         except InvalidError as error:
-            self._context.record(self._proxy_client(), f"CONNECT {target}", outcome_of(error), Trouble.of(error))
+            self._record_failure(target, error)
             return await self._loop.sock_sendall(self._client, b"HTTP/1.1 400 CONNECT needs HOST:PORT\r\n\r\n")
         try:
             if site.host != vendor.HOST and await self._tunnel(site):
@@ -67,7 +67,7 @@ class Connection:
             refusal = None
         except UserError as error:
             # Programs do not show why a CONNECT failed. So it succeeds, and the request inside gets the reason.
-            self._context.record(self._proxy_client(), f"CONNECT {site}", outcome_of(error), Trouble.of(error))
+            self._record_failure(site, error)
             refusal = error
         await self._loop.sock_sendall(self._client, ESTABLISHED)
         async with asyncio.timeout(IDLE_SECONDS):
@@ -97,8 +97,11 @@ class Connection:
             try:
                 await splice(self._client, server, site.host, lambda: self._still_allowed(attempt, address))
             except RefusedError as error:
-                self._context.record(self._proxy_client(), f"CONNECT {site}", outcome_of(error), Trouble.of(error))
+                self._record_failure(site, error)
         return True
+
+    def _record_failure(self, target: Site | str, error: UserError) -> None:
+        self._context.record(self._proxy_client(), f"CONNECT {target}", outcome_of(error), Trouble.of(error))
 
     def _still_allowed(self, attempt: Attempt, address: str) -> bool:
         policy = self._context.policy(self._proxy_client())
@@ -112,9 +115,8 @@ class Connection:
                 return explain(refusal)
             if incoming.headers.get("Host") == vendor.HOST:
                 return await self._models.carry(self._proxy_client(), incoming)
-            return await Exchange(self._context, self._checker, self._upstream, self._proxy_client(), incoming).run(
-                tunnel
-            )
+            exchange = Exchange(self._context, self._checker, self._upstream, self._proxy_client(), incoming)
+            return await exchange.run(tunnel)
 
         server = _Server(
             handle,

@@ -200,10 +200,8 @@ class Exchange:
 
     def _still_entitled(self, carried: tuple[Binding, ...]) -> bool:
         """Whether a WebSocket may stay open: its secrets are still bound, and none has been closed to this person."""
-        rank, bound = (
-            self._proxy_client.actor.rank,
-            self._context.policy(self._proxy_client).bindings if carried else (),
-        )
+        rank = self._proxy_client.actor.rank
+        bound = self._context.policy(self._proxy_client).bindings if carried else ()
         audiences = {(each.name, each.host, each.port): each.audience for each in bound}
         return all(
             (audience := audiences.get((each.name, each.host, each.port)))

@@ -81,7 +81,10 @@ async def obtain(vault: Vault, now: datetime, entry: str, login: Login, secret: 
 
 
 class Refresher:
-    """One refresh at a time for each login, and never cut short: many providers accept a refresh token only once."""
+    """Renews OAuth tokens.
+
+    One refresh at a time for each login, and never cut short: many providers accept a refresh token only once.
+    """
 
     def __init__(self, vault: Vault, clock: Clock) -> None:
         self._vault = vault

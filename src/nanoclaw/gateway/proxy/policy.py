@@ -17,7 +17,10 @@ LISTED_ONLY = "deny '*'"  # Binding a secret lists its host, so is an exception 
 
 @dataclass(frozen=True)
 class Attempt:
-    """`secrets` are those that it would carry. A `risk` is a reason to ask even where writes are allowed."""
+    """A request as the policy sees it.
+
+    `secrets` are those that it would carry. A `risk` is a reason to ask even where writes are allowed.
+    """
 
     site: Site
     method: str

@@ -24,7 +24,7 @@ _METHOD_OVERRIDES = ("x-http-method-override", "x-http-method", "x-method-overri
 
 @dataclass(frozen=True)
 class Request:
-    """`methods` has any that the request asks the server to take it for, too."""
+    """A request's head. `methods` has any that the request asks the server to take it for, too."""
 
     method: str
     methods: tuple[str, ...]
@@ -75,7 +75,10 @@ def end_to_end(headers: Mapping[str, str]) -> Headers:
 
 
 class Body:
-    """Streams through, unless it must be looked at first. Then it is kept, so that what was seen is what is sent."""
+    """A request's body.
+
+    Streams through, unless it must be looked at first. Then it is kept, so that what was seen is what is sent.
+    """
 
     def __init__(self, stream: StreamReader, folder: Path) -> None:
         self._stream = stream

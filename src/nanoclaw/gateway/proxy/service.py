@@ -48,7 +48,7 @@ class Proxy:
 
     @asynccontextmanager
     async def serve(self, listener: socket.socket, proxy_client: Callable[[], ProxyClient]) -> AsyncIterator[None]:
-        """Serve one sandbox. Ask `visitor` for each request: a connection may outlast a turn."""
+        """Serve one sandbox. `proxy_client` is asked for each request, since a connection may outlast a turn."""
         with listener:
             listener.setblocking(False)
             listener.listen(MAX_CONNECTIONS)

@@ -53,9 +53,7 @@ class Scrubber:
         return self.whole(text.encode(errors="surrogateescape")).decode(errors="replace")
 
     def feed(self, chunk: bytes) -> bytes:
-        """Scrub a piece, holding back only what could be the start of a secret, so that a stream of events is not
-        delayed.
-        """
+        """Scrub a piece. Only what could begin a secret is held back, so that a stream of events is not delayed."""
         data = self._held + chunk
         clean, self._held = self._scrub(data, min((_open_end(data, each) for each in self._swaps), default=len(data)))
         return clean
@@ -64,7 +62,7 @@ class Scrubber:
         return self.whole(self._held)
 
     def _scrub(self, data: bytes, limit: int) -> tuple[bytes, bytes]:
-        """Replace what starts before `limit`. Returns that part, and the rest."""
+        """Replace what starts before `limit`, and return that part and the rest."""
         pieces, done = [], 0
         if present := sorted((each for each in self._swaps if each in data), key=len, reverse=True):
             for match in re.finditer(b"|".join(map(re.escape, present)), data):

@@ -20,7 +20,7 @@ class Effect(StrEnum):
 
 @dataclass(frozen=True)
 class Rule:
-    """A part that is left empty stands for any.
+    """An egress rule. A part that is left empty stands for any.
 
     It applies only to the turns of its `audience`. `says` is how a card words a request that it matches.
     """

@@ -38,7 +38,10 @@ MAX_SPARSE_BYTES = 2**30
 
 @dataclass(frozen=True)
 class Entry:
-    """A folder, a link with its `target`, or a regular file. That is open only until the next entry is taken."""
+    """One thing to back up.
+
+    A folder, a link with its `target`, or a regular file. That is open only until the next entry is taken.
+    """
 
     name: str
     status: os.stat_result

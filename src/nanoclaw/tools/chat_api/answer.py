@@ -6,7 +6,10 @@ BREAK = "\n\n"
 
 
 class Answer:
-    """Each method returns the text to add. What was sent cannot be taken back, so nothing is said twice."""
+    """A growing answer.
+
+    Each method returns the text to add. What was sent cannot be taken back, so nothing is said twice.
+    """
 
     def __init__(self) -> None:
         self.text = ""

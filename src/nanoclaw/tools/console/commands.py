@@ -32,10 +32,8 @@ def web(
     """Print a one-time link to the web console, and open it. With public_url, print that link and its QR code."""
     if not (host := HostLock(call.home).find()):
         raise UserError("No host is running, and the host serves the console. Start one with `ncl serve`.")
-    tickets, public = (
-        Tickets(call.home, call.clock, call.vault),
-        None if local else call.settings_file.read().public_url,
-    )
+    tickets = Tickets(call.home, call.clock, call.vault)
+    public = None if local else call.settings_file.read().public_url
     url = f"{public_origin(public) if public else host.url}/#login={tickets.issue(Ticket.LINK)}"
     desktop = sys.platform == "darwin" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}
     if open and desktop and at_terminal(call):

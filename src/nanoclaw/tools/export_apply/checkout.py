@@ -22,7 +22,7 @@ MAX_EXPORTED_BYTES = 10 * 1024 * 1024
 
 
 def export_work_files(home: Home, agents: Sequence[str]) -> list[str]:
-    """Copy them to where only the host writes, without the hidden ones, which steer git. Returns what was refused."""
+    """Copy them to where only the host writes, without the hidden ones, which steer git. Return what was refused."""
     refused, written = [], {}
     for name in agents:
         safe_dir, skipped = SafeDir(home.groups / name), list[str]()

@@ -38,7 +38,7 @@ _TOKEN = re.compile(
 
 @dataclass(frozen=True)
 class Position:
-    """`lines` has the line of each key, and under '' that of the table's header."""
+    """Where a table stands in the file. `lines` has the line of each key, and under '' that of the table's header."""
 
     path: Path
     table: str

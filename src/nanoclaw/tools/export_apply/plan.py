@@ -48,7 +48,7 @@ class Change:
 
 
 class Plan:
-    """`notes` say what it leaves as it is."""
+    """The changes that would make a home match a file. `notes` say what it leaves as it is."""
 
     def __init__(self, call: Call, wanted: Wanted, beside: Path, *, prune: bool, overwrite: bool) -> None:
         self._call, self._prune = call, prune
@@ -126,7 +126,7 @@ class Plan:
         ]
 
     def carry_out(self) -> list[str]:
-        """Returns what failed. One platform that is down must not keep the rest from coming back."""
+        """Make the changes, and return what failed. One platform that is down must not hold up the rest."""
         call = self._call
         problems: list[str] = []
         init_home(call)

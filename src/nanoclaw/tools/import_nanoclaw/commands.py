@@ -18,6 +18,6 @@ def _show(report: dict[str, Any]) -> str:
 @command("import-nanoclaw", show=_show)
 def import_nanoclaw(call: Call, dir: Annotated[str, "its checkout, which holds data/v2.db and groups/"]) -> object:
     """Bring over the agents, people, chats, history and tasks of a TypeScript NanoClaw 2.x, without changing it."""
-    from nanoclaw.tools.import_nanoclaw.run import move_in
+    from nanoclaw.tools.import_nanoclaw.run import run_import
 
-    return move_in(call, real_path(dir))
+    return run_import(call, real_path(dir))

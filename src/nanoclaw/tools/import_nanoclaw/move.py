@@ -15,7 +15,10 @@ from nanoclaw.tools.import_nanoclaw.old import MessagingGroup, OldInstall
 
 @dataclass
 class Move:
-    """`agents`, `chats` and `old_chats` go by their old ids. `check` has what came over, but works otherwise here."""
+    """The state of one import.
+
+    `agents`, `chats` and `old_chats` go by their old ids. `check` has what came over, but works otherwise here.
+    """
 
     call: Call
     old: OldInstall

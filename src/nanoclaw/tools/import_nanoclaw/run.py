@@ -30,7 +30,7 @@ class Report:
     next_steps: list[str]
 
 
-def move_in(call: Call, root: Path) -> Report:
+def run_import(call: Call, root: Path) -> Report:
     call.settings_file.read()
     if not (root / old.CENTRAL).exists():
         raise NotFoundError(f"{root} has no {old.CENTRAL}. Give the folder of a NanoClaw 2.x; upgrade a 1.x first.")

@@ -53,7 +53,7 @@ class _Origin:
 
 
 class OldSession:
-    """`homes` has the chat that each session of the install belonged to."""
+    """One old session to import. `homes` has the chat that each session of the install belonged to."""
 
     def __init__(self, move: Move, agent: Agent, path: str, homes: Mapping[str, MessagingGroup], zone: str) -> None:
         self._move, self._agent, self._path, self._homes, self._zone = move, agent, path, homes, zone

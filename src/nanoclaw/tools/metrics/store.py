@@ -10,7 +10,7 @@ _SPEND = "FROM spend_days GROUP BY agent, model"
 
 @dataclass(frozen=True)
 class _Metric:
-    """The query's last column is the value, and the others are labels."""
+    """One metric. The query's last column is the value, and the others are labels."""
 
     name: str
     help: str

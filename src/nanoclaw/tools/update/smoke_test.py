@@ -23,7 +23,10 @@ NCL = (sys.executable, "-P", "-m", "nanoclaw")
 
 
 def round_trip(home: Home) -> None:
-    """Set-up, run again, changes nothing and sends its first message. A new process has the code that is there now."""
+    """Send a message through a home, or raise the cause.
+
+    Set-up, run again, changes nothing and sends its first message. A new process has the code that is there now.
+    """
     env = {name: value for name, value in os.environ.items() if not name.endswith("_API_KEY")}  # It would take them.
     try:
         done = subprocess.run(

@@ -77,7 +77,7 @@ class Matrix(PlatformChannel):
             client.restore_login(me.user_id, me.device_id, client.access_token)
             cursor = f"since {me.user_id}"
             self._locked: list[tuple[str, float, Json]] = json.loads(state.get("locked") or "[]")
-            self._knocked: set[str] = set()
+            self._reported_invitations: set[str] = set()
             self._postponed: dict[str, datetime] = {}
             since = state.get(cursor)  # With none, the first sync is the account's past, and nothing to answer.
             synced = await client.sync(0, FILTER, since, full_state=True)
@@ -182,14 +182,12 @@ class Matrix(PlatformChannel):
             except UndeliverableError:
                 del self._client.invited_rooms[room.room_id]
                 raise
-        elif direct and room.room_id not in self._knocked:
-            self._knocked.add(room.room_id)
+        elif direct and room.room_id not in self._reported_invitations:
+            self._reported_invitations.add(room.room_id)
             await self._inbox.receive(Incoming(room.room_id, "invitation", room.inviter, "[starts a direct chat]"))
 
     async def _unseen(self, room: str, timeline: Any, since: str) -> list[Json]:
-        """Return a room's events with what a long sync leaves out, and without what was said before the bot was
-        invited.
-        """
+        """Return a room's events since the bot was invited, with those that a long sync leaves out."""
         events, start = [each.source for each in timeline.events], timeline.limited and timeline.prev_batch
         while start:
             try:

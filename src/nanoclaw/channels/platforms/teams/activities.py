@@ -15,7 +15,10 @@ THUMBS = {"like": "👍", "yes": "👍", "no": "👎"}
 
 
 class TeamsMarkup(Html):
-    """Teams also reads some Markdown, but has no dependable way to escape it or to end a line."""
+    """The renderer for Teams.
+
+    Teams also reads some Markdown, but has no dependable way to escape it or to end a line.
+    """
 
     styles: ClassVar = {"bold": ("<strong>", "</strong>"), "italic": ("<em>", "</em>"), "strike": ("<s>", "</s>")}
 

@@ -17,7 +17,7 @@ KEYS_REST = timedelta(minutes=1)  # A stranger who makes up key ids causes no mo
 
 
 class Trust:
-    """With an `api_url`, that one server stands for all of Microsoft's."""
+    """Checks tokens and addresses. With an `api_url`, that one server stands for all of Microsoft's."""
 
     def __init__(self, setup: Setup) -> None:
         self._setup = setup

@@ -69,7 +69,7 @@ class Api:
         return reply
 
     async def upload(self, path: Path, media_type: int, recipient: str) -> tuple[Json, int]:
-        """Put a file on the CDN. Returns what a message refers to it by, and its size there."""
+        """Put a file on the CDN. Return what a message refers to it by, and its size there."""
         key, name = os.urandom(16), secrets.token_hex(16)
         encrypted, digest = await asyncio.to_thread(_encrypted, path, key)
         sizes = {"rawsize": path.stat().st_size, "rawfilemd5": digest, "filesize": len(encrypted)}
