@@ -88,9 +88,9 @@ async def test_orphans_of_this_home_are_removed_and_nothing_else(home, tmp_path)
     mark = uuid.uuid4().hex
     first = Containers(home, "podman", BASE)
     live = await first.start(Spec(mark, (), command=("sleep", "99"), workdir="/tmp"))
-    label = podman("ps", f"--filter=name={mark}", '--format={{index .Labels "nanoclaw.core.home"}}')
+    label = podman("ps", f"--filter=name={mark}", '--format={{index .Labels "nanoclaw.home"}}')
     for name, value in (("ours", label), ("theirs", "another")):
-        podman("create", f"--name={name}-{mark}", f"--label=nanoclaw.core.home={value}", "--network=none", BASE, "true")
+        podman("create", f"--name={name}-{mark}", f"--label=nanoclaw.home={value}", "--network=none", BASE, "true")
     try:
         await Containers(home, "podman", BASE).connect()  # As `ncl doctor` does beside a running host.
         assert live.alive

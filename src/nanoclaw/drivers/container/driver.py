@@ -49,7 +49,7 @@ class Containers:
         self._oci_runtime = runtime
         self._runtime_options: runtimes.Options | None = None if runtime else ()
         self._trying_runtime = asyncio.Lock()
-        self._label = f"nanoclaw.core.home={hashlib.sha256(bytes(home.root.resolve())).hexdigest()[:16]}"
+        self._label = f"nanoclaw.home={hashlib.sha256(bytes(home.root.resolve())).hexdigest()[:16]}"
         self._connected: tuple[Traits, Images] | None = None
         self._connecting = asyncio.Lock()
 
