@@ -98,6 +98,15 @@ def test_two_commands_bring_the_same_assistant_back_from_git_and_rendered_secret
     assert Vault(new.home).file_of("channel/telegram/token") == rendered / "bot"
 
 
+def test_an_agent_comes_back_with_the_description_and_icon_of_its_template(install, ncl, tmp_path):
+    old, file = Ncl(install.home.root), install.home.root / "intent.toml"
+    old("groups create", name="reviewer", template="company::contract-reviewer")
+    old("export", file=str(file))
+    write(tmp_path / "secrets/model/anthropic", "a-key-for-the-model")
+    ncl("apply", file=str(file), secrets=str(tmp_path / "secrets"), yes=True)
+    assert "nothing changes" in ncl("templates update", group="reviewer")
+
+
 def test_every_kind_of_table_comes_back_the_same(install, ncl, tmp_path):
     old, secrets = Ncl(install.home.root), tmp_path / "secrets"
     write(tmp_path / "photos/one.txt", "one")

@@ -6,13 +6,15 @@ from typing import Annotated, Self
 
 import msgspec
 
+from nanoclaw.core.agents.profile import DESCRIPTION, ICON
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.config import Entry, Name, Stage, Work
 from nanoclaw.core.store import agents
 from nanoclaw.features.templates import store as applied_templates
 from nanoclaw.features.templates.needs import clean_address
 
-Inside = Annotated[str, msgspec.Meta(pattern=r"^(?!.*(^|/)\.\.(/|$))(plugins/.+|instructions\.prepend\.md)$")]
+_SUPPLIED = rf"plugins/.+|instructions\.prepend\.md|{DESCRIPTION}|{ICON}"
+Inside = Annotated[str, msgspec.Meta(pattern=rf"^(?!.*(^|/)\.\.(/|$))({_SUPPLIED})$")]
 
 
 class SuppliedTask(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
