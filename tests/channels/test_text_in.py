@@ -17,9 +17,8 @@ from nanoclaw.core.errors import InvalidError
 from nanoclaw.core.inbound.attachments import offer_files, safe_name
 from nanoclaw.core.store.messages import StoredFile
 from nanoclaw.features.recall.sources.documents import text_of
-from nanoclaw.features.tasks.schedule import parse_time
 from nanoclaw.runner import charsets as in_sandbox
-from nanoclaw.support.times import parse_span
+from nanoclaw.support.times import parse_span, parse_time
 
 BERLIN, NOW = ZoneInfo("Europe/Berlin"), datetime(2026, 10, 23, 10, tzinfo=UTC)  # A Friday, before the clocks change.
 quick = settings(derandomize=True, deadline=None, database=None)

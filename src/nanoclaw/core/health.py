@@ -39,9 +39,9 @@ Check = Callable[[Call], Iterator[Finding]]
 
 
 def examine(call: Call, *overriding: Check) -> list[Finding]:
-    """Run the health checks.
+    """Run the health checks, and return their findings with the worst first.
 
-    Trouble first. Of the findings with one name, all that are broken are kept, or else the worst one.
+    Of the findings with one name, all that are broken are kept, or else the worst one.
     """
     with suppress(UserError):  # The checks name the cause.
         call.features()

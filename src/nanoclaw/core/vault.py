@@ -1,7 +1,6 @@
 """Secrets, encrypted at rest."""
 
 import base64
-import fcntl
 import hmac
 import html
 import io
@@ -15,6 +14,7 @@ from urllib.parse import quote
 
 from nanoclaw.core.errors import InvalidError, UserError
 from nanoclaw.core.home import Home, read_text, replace_file
+from nanoclaw.core.store.file_lock import FileLock
 from nanoclaw.core.text import REDACTED
 
 MIN_REDACTED_LENGTH = 8
@@ -140,8 +140,7 @@ class Vault:
     def _editing(self) -> Iterator[Entries]:
         from cryptography.fernet import Fernet
 
-        with self.path.with_suffix(".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with FileLock(self.path.with_suffix(".lock")).hold(wait=True):
             if self.path.exists():
                 secrets = self._decrypt(self.path.read_bytes())
             else:

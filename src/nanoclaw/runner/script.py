@@ -78,10 +78,7 @@ def _read(process: subprocess.Popen[bytes], seconds: float) -> list[bytes]:
 
 
 def _set_aside(line: bytes, file: Path) -> bytes:
-    """Move long data to a file.
-
-    Data too long for a prompt is left in a file, which a later run still finds if this one fails.
-    """
+    """Move data that is too long for a prompt to a file, which a later run still finds if this one fails."""
     try:
         wake = json.loads(line)["wakeAgent"]
     except (ValueError, LookupError, TypeError, RecursionError):

@@ -17,6 +17,10 @@ _TIME = re.compile(
     r"(?P<date>\d{4}-\d\d-\d\d)?[T ]*(?:(?P<hour>\d\d?):(?P<minute>\d\d)(?P<second>:\d\d(?:\.\d+)?)?)?"
     r" *(?P<offset>Z|UTC|[+-]\d\d(?::?\d\d)?)?"
 )
+LAST_YEAR = 9000  # cronsim looks 50 years ahead, and a datetime ends with 9999.
+_RELATIVE = re.compile(rf"(?:in |\+)?({DURATION.pattern})(?: from now)?")
+_LOCAL_CLOCK = re.compile(r"(\d\d?):(\d\d)[:.\d]*$")
+_OFFSET = re.compile(r":\d\d(?:\.\d+)? *[+-]")
 
 
 @dataclass(frozen=True)
@@ -66,3 +70,26 @@ def parse_span(field: str, text: str, zone: ZoneInfo, now: datetime) -> Span:
         return Span(start.astimezone(UTC), (start + length).astimezone(UTC))
     except (ValueError, OverflowError) as error:
         raise InvalidError(f"{field}: {text!r} is not a time: {error}.") from None
+
+
+def parse_time(field: str, text: str, zone: ZoneInfo, now: datetime) -> Span:
+    """Parse a time to come: a duration counts from now, and a time of day that has passed is tomorrow's."""
+    text = text.strip()
+    if relative := _RELATIVE.fullmatch("0s" if text.lower() == "now" else text.lower()):
+        wait = min(parse_duration(field, relative[1]), timedelta(days=366 * (LAST_YEAR - now.year)))
+        span = Span(now + wait, now + wait)
+    else:
+        text = in_digits(text, now.astimezone(zone), "future")
+        span = parse_span(field, text, zone, now)
+        if span.end <= now and re.match(r"\d\d?:", text):
+            span = parse_span(field, text, zone, now.astimezone(zone) + timedelta(days=1))
+    if not 1970 <= span.start.year < LAST_YEAR:
+        raise InvalidError(f"{field}: {text!r} is too far off.")
+    if (clock := _LOCAL_CLOCK.search(text)) and not _OFFSET.search(text):
+        local = span.start.astimezone(zone)
+        if (local.hour, local.minute) != (int(clock[1]), int(clock[2])):
+            raise InvalidError(f"{field}: the clocks skip {text} in {zone.key}. Choose a time before or after that.")
+        if local.utcoffset() != (second := local.replace(fold=1)).utcoffset():
+            both = " or ".join(each.isoformat(timespec="minutes") for each in (local, second))
+            raise InvalidError(f"{field}: {text} comes twice in {zone.key}, as the clocks go back. Write {both}.")
+    return span

@@ -17,6 +17,7 @@ from nanoclaw.features.tasks.store import Task
 from nanoclaw.protocol.silence import is_silence
 from nanoclaw.runner.paths import Paths
 from nanoclaw.runner.script import ScriptError, last_line
+from nanoclaw.support.times import parse_time
 
 BERLIN = ZoneInfo("Europe/Berlin")
 at = datetime.fromisoformat
@@ -98,7 +99,7 @@ def test_any_cron_line_runs_or_is_refused_by_name(line):
 @given(st.from_regex(r"(\d{4}-[01]\d-[0-3]\d)?[ T]?(\d\d?:\d\d)?(Z|[+-]\d\d)?|\d{1,8} ?[smhdwx]", fullmatch=True))
 def test_any_typed_time_is_read_or_refused(text):
     with suppress(InvalidError):
-        assert schedule.parse_time("after", text, BERLIN, NOW).start.tzinfo is UTC
+        assert parse_time("after", text, BERLIN, NOW).start.tzinfo is UTC
 
 
 @pytest.mark.parametrize(
@@ -114,7 +115,7 @@ def test_any_typed_time_is_read_or_refused(text):
     ],
 )
 def test_typed_times_lie_ahead(typed, meant):
-    assert schedule.parse_time("process-after", typed, BERLIN, NOW).start == at(meant)
+    assert parse_time("process-after", typed, BERLIN, NOW).start == at(meant)
 
 
 @pytest.mark.parametrize(
@@ -123,7 +124,7 @@ def test_typed_times_lie_ahead(typed, meant):
 )
 def test_a_local_time_that_is_not_one_moment_is_never_guessed(typed, said):
     with pytest.raises(InvalidError, match=said):
-        schedule.parse_time("process-after", typed, BERLIN, NOW)
+        parse_time("process-after", typed, BERLIN, NOW)
 
 
 def test_failures_back_off_and_never_bring_a_run_forward():

@@ -148,10 +148,7 @@ class RetryAfterError(Exception):
 
 
 class FatalError(UserError):
-    """A channel's failure that no retry mends.
-
-    Only the operator can mend this, as with a revoked token. The admins are told, on their other channels.
-    """
+    """A failure that only the operator can mend, such as a revoked token. Admins are told on their other channels."""
 
 
 class Inbox(Protocol):

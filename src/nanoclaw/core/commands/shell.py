@@ -20,10 +20,7 @@ MAX_WORDS = 200
 def run_words(
     words: Sequence[str], call: Call, read_stdin: Callable[[Stdin], str | None], more: Sequence[Command] = ()
 ) -> NclResult:
-    """Run a command line from a sandbox.
-
-    If `read_stdin` gives None, nothing runs, and the result asks for standard input.
-    """
+    """Run a command line. If `read_stdin` gives None, nothing runs, and the result asks for standard input."""
     flags_end = words.index("--") if "--" in words else len(words)
     as_json = "--json" in words[:flags_end]
     words = [word for word in words[:flags_end] if word != "--json"] + list(words[flags_end:])

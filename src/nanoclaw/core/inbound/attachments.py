@@ -63,6 +63,11 @@ def offer_files(home: Home, session_id: SessionId, message: Message) -> tuple[st
     return tuple(paths)
 
 
+def discard_files(home: Home, files: Iterable[StoredFile]) -> None:
+    for file in files:
+        (home.files / file.key).unlink(missing_ok=True)
+
+
 def _offer(file: Path, place: Path) -> bool:
     """Link a file to a free place, or copy it if that is on another volume. Return whether the place has this file."""
     if not place.exists():
@@ -95,21 +100,17 @@ class Attachments:
                     problems.append(f"A stored password or key was cut out of the file `{file.name}`.")
                 stored.append(file)
             except HoldsSecretError as error:
-                self.discard([file])
+                discard_files(self._home, [file])
                 problems.append(f"The file `{file.name}` was not kept: {error}")
             except Exception as error:
-                self.discard([file])
+                discard_files(self._home, [file])
                 # A platform's link to a file is often a credential itself.
                 cause = re.sub(r"\w+://\S+", "(link)", self._vault.redact(str(error))[:300]) or type(error).__name__
                 problems.append(f"The file `{file.name}` could not be downloaded: {' '.join(cause.split())}")
             except BaseException:
-                self.discard([*stored, file])
+                discard_files(self._home, [*stored, file])
                 raise
         return Downloaded(tuple(stored), tuple(problems))
-
-    def discard(self, files: Iterable[StoredFile]) -> None:
-        for file in files:
-            (self._home.files / file.key).unlink(missing_ok=True)
 
     async def _save(self, attachment: Attachment, path: Path, owner: Owner) -> None:
         too_large = TooLargeError(f"it is over the limit of {MAX_FILE_BYTES // 2**20} MB.")

@@ -108,7 +108,7 @@ class ChatCommands:
         return str(feature.load(command.run)(self._host, call))
 
     def _unknown_name(self, message: Message, targets: list[Session]) -> str:
-        """Return the refusal for a command that names no agent here.
+        """Return the name after a command's @, if no agent here has it.
 
         A misspelt /clear@NAME must not clear every agent. A channel has taken off the bot's own name.
         """

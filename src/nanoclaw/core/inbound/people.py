@@ -115,10 +115,7 @@ def let_in(db: Database, now: datetime, user: User, agent: Agent) -> None:
 
 
 def _again(db: Database, now: datetime, first: Message, text: str, user: User | None) -> Message:
-    """Store an ignored message anew.
-
-    The ignored message keeps its outcome. A new one takes its id on the platform, and gets the words.
-    """
+    """Store an ignored message anew, with its words and its id on the platform. The old row keeps its outcome."""
     db.update("messages", first.id, platform_id=None)
     return messages.add(
         db,

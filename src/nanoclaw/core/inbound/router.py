@@ -14,7 +14,7 @@ from nanoclaw.core.disk import Owner
 from nanoclaw.core.feature import hooks
 from nanoclaw.core.inbound import pairing, people
 from nanoclaw.core.inbound.arrival import Arrival, assess
-from nanoclaw.core.inbound.attachments import Attachments, Downloaded
+from nanoclaw.core.inbound.attachments import Attachments, Downloaded, discard_files
 from nanoclaw.core.inbound.chat_commands import UNWIRED
 from nanoclaw.core.inbound.wiring import greet, session_of, wire
 from nanoclaw.core.sessions.framing import delay_notes
@@ -59,7 +59,7 @@ class Router:
             try:
                 woken = await self._db.write(lambda: self._commit(channel, incoming, files, quotes))
             except BaseException:
-                self._attachments.discard(files.stored)
+                discard_files(self._home, files.stored)
                 raise
         for session_id in woken:
             self._host.sessions.wake(session_id)
@@ -108,7 +108,7 @@ class Router:
         return quotes, files
 
     def _shown(self, arrival: Arrival, stored: Message) -> bool:
-        """Whether the briefing will take it from the store."""
+        """Whether the prompt's builder will take it from the store."""
         return bool(stored.text or stored.files) and all(stored.id > each.since for each in arrival.engaged)
 
     def _route(self, arrival: Arrival, files: Downloaded, quotes: Sequence[Quote]) -> list[SessionId]:
@@ -243,9 +243,9 @@ class Router:
         )
 
     def _clean(self, text: str, limit: int = MAX_MESSAGE_BYTES) -> str:
-        """Replace lone surrogates.
+        """Return a text that may be stored: within the limit, and without secrets, pairing codes or lone surrogates.
 
-        Platforms that count in UTF-16 can hand over half a character, which nothing here could store.
+        Platforms that count in UTF-16 can hand over half a character.
         """
         return pairing.without_codes(self._db, self._vault.redact(text))[:limit].encode(errors="replace").decode()
 

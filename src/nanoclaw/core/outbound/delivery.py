@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from nanoclaw.core.agents.profile import ICON, read_line
 from nanoclaw.core.channels.protocol import (
     Channel,
     File,
@@ -21,8 +22,7 @@ from nanoclaw.core.channels.protocol import (
     UndeliverableError,
     id_on_platform,
 )
-from nanoclaw.core.errors import DatabaseBusyError, DatabaseFaultError, DiskFullError, UserError
-from nanoclaw.core.home import read_text
+from nanoclaw.core.errors import DatabaseBusyError, DatabaseFaultError, DiskFullError
 from nanoclaw.core.store import audit, channels, chats, messages, outbox, requests, sessions
 from nanoclaw.core.store.chats import Chat
 from nanoclaw.core.store.ids import ChatId
@@ -37,7 +37,6 @@ log = logging.getLogger(__name__)
 
 SEND_TIMEOUT = 300
 MAX_UNFORESEEN = 5  # Attempts at a message whose sending raises the same error of the program's own each time.
-MAX_ICON = 500
 
 
 class Delivery:
@@ -91,7 +90,8 @@ class Delivery:
             ):
                 await self._record(lambda: outbox.delivered(self._db, item.id, None))
             elif not isinstance(channel, PiecewiseChannel):
-                platform_id = await _send(channel, self.outgoing(chat, message))
+                async with asyncio.timeout(SEND_TIMEOUT):
+                    platform_id = await channel.send(self.outgoing(chat, message))
                 await self._record(lambda: self._delivered(chat, message, platform_id))
             elif (added := channels.find(self._db, chat.channel)) and added.answers_to:
                 self._forward(item, message, added.answers_to)
@@ -259,26 +259,15 @@ class Delivery:
             reply_to=id_on_platform(cause.platform_id) if cause and cause.chat_id == chat.id else None,
             files=tuple(File(self._home.files / file.key, file.name) for file in message.files),
             options=message.options,
-            icon=self._icon(message),
+            icon=read_line(self._home, message.author, ICON) if message.role is Role.AGENT else "",
             notice=message.role is Role.NOTICE,
         )
-
-    def _icon(self, message: Message) -> str:
-        with suppress(OSError, UserError):
-            if message.role is Role.AGENT:
-                return read_text(self._home.groups / message.author / "icon").strip()[:MAX_ICON]
-        return ""
 
     def _audit(self, chat: Chat, message: Message, outcome: str) -> None:
         made = requests.of_message(self._db, message.reply_to) if message.reply_to else []
         actor = requests.actor_of(self._db, made[0]) if made else audit.Actor(message_id=message.id)
         actor = replace(actor, agent=message.author or actor.agent)
         audit.record(self._db, self._clock.now(), actor, "delivery", f"{message.role} to {chat.label}", outcome)
-
-
-async def _send(channel: Channel | PiecewiseChannel, message: Outgoing) -> str | None:
-    async with asyncio.timeout(SEND_TIMEOUT):
-        return await channel.send(message)
 
 
 async def formatted_or_plain(post: Callable[[Outgoing], Awaitable[str | None]], piece: Outgoing) -> str | None:

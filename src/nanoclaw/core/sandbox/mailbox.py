@@ -92,12 +92,12 @@ class Mailbox:
             raise BrokenMailbox(str(error)) from None
 
     def file_size(self, file: OutFile) -> int:
-        """Return the size of a file that a row names. Raises DoorError."""
+        """Return the size of a file that a row names. Raises SafeDirError."""
         with self._safe_dir.open(f"{FILES_FOLDER}/{file.path}") as opened:
             return os.fstat(opened.fileno()).st_size
 
     def take_file(self, file: OutFile, destination: Path) -> int:
-        """Copy out a file that a row names, and return its size. Raises DoorError."""
+        """Copy out a file that a row names, and return its size. Raises SafeDirError."""
         return self._safe_dir.copy_out(f"{FILES_FOLDER}/{file.path}", destination, MAX_FILE_BYTES)
 
     def drop_file(self, file: OutFile) -> None:

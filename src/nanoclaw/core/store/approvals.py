@@ -135,9 +135,7 @@ def untold(db: Database) -> list[Approval]:
 def standing(
     db: Database, session_id: SessionId, user: User | None, fingerprint: str, now: datetime
 ) -> Approval | None:
-    """Return what already speaks for this very ask of this person's: a pending approval, or a yes that has not been
-    used.
-    """
+    """Return the pending approval, or the unused yes, that already covers this very ask of this person's."""
     return db.one(
         Approval,
         """SELECT approvals.* FROM approvals JOIN messages ON messages.id = message_id

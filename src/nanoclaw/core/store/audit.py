@@ -93,10 +93,7 @@ def record(
 
 
 def forget_arguments(db: Database, message_ids: list[MessageId]) -> None:
-    """Erase the arguments of the audited commands.
-
-    Of what those messages led to, there stays who did what and when, and how it ended.
-    """
+    """Erase the arguments of what these messages led to. Who did what and when stays, and how it ended."""
     query = "SELECT id, kind, detail, outcome FROM audit WHERE message_id IN (SELECT value FROM json_each(?))"
     for row_id, kind, detail, outcome in db.run(query, message_ids).fetchall():
         if kind in _WITHOUT_ARGUMENTS and (kept := _WITHOUT_ARGUMENTS[kind].match(detail)):

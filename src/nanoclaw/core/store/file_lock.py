@@ -10,7 +10,7 @@ from nanoclaw.core.errors import RefusedError
 
 
 class FileLock:
-    def __init__(self, path: Path, refusal: str) -> None:
+    def __init__(self, path: Path, refusal: str = "") -> None:
         self._path = path
         self._refusal = refusal
 

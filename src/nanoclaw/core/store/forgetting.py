@@ -42,9 +42,7 @@ class Target:
 
     @property
     def messages(self) -> Condition:
-        """The messages to forget, with all that followed from them and may repeat their words: answers, findings and
-        cards.
-        """
+        """The messages to forget, with the answers, findings and cards that may repeat their words."""
         sql = f"""id IN (
             WITH RECURSIVE theirs(id) AS (
                 SELECT id FROM messages WHERE {self.own.sql} OR {_HANDLE} {AMONG}

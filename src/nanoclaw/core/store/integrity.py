@@ -41,7 +41,7 @@ class DatabaseFile:
             self.require_new_home()
             return
         with suppress(FileNotFoundError):
-            if self._pin.read_text() not in ("", str(inode)) and FileLock(self._pin, "").held():
+            if self._pin.read_text() not in ("", str(inode)) and FileLock(self._pin).held():
                 raise self.lost()
 
     def require_new_home(self) -> None:
@@ -57,7 +57,7 @@ class DatabaseFile:
     @contextmanager
     def pinned(self) -> Iterator[None]:
         """Tell other processes which file the host has open, for as long as this lasts."""
-        with FileLock(self._pin, "Another host has the database open.").hold(wait=True):
+        with FileLock(self._pin).hold(wait=True):
             with suppress(OSError):  # A host must start on a full disk too.
                 self._pin.write_text(str(self.inode()))
             try:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nanoclaw.core.home import Home
+from nanoclaw.core.store import sessions
 from nanoclaw.core.store.database import Database
 from nanoclaw.core.store.ids import SessionId, UserId
 
@@ -76,5 +77,5 @@ def every(db: Database) -> list[Participant]:
 
 def folders(db: Database, home: Home, participant: Participant) -> list[Path]:
     """Return all the folders that are this participant's alone. Some may not exist."""
-    rows = db.run("SELECT id FROM sessions WHERE conversation_id = ?", participant.conversation_id).fetchall()
-    return [participant.work_folder(home), *(participant.session_folder(home, row[0]) for row in rows)]
+    session_ids = sessions.in_conversation(db, participant.conversation_id)
+    return [participant.work_folder(home), *(participant.session_folder(home, each) for each in session_ids)]

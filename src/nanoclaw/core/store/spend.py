@@ -117,7 +117,7 @@ def total(db: Database, since: datetime, *, session_id: SessionId | None = None,
 def shares(
     db: Database, by: By, first: date, last: date, agent: str | None = None, *, but_task: str | None = None
 ) -> list[Share]:
-    """Return what each person spent, dearest first. People who have the same name are told apart by their numbers."""
+    """Return what each day, model, agent, task or person used, dearest first. Namesakes get their numbers."""
     name, key = str(by), str(by)
     if by is By.PERSON:
         name = "person || iif(user_id AND count(*) OVER (PARTITION BY person) > 1, ' (' || user_id || ')', '')"

@@ -17,8 +17,7 @@ from nanoclaw.features.alerts import audience, changes, paging, repos, spending
 from nanoclaw.features.alerts import health_post as health
 from nanoclaw.features.alerts.intake import Draft, reconcile, send
 from nanoclaw.features.alerts.pagers import ping
-from nanoclaw.features.alerts.store import alerts
-from nanoclaw.features.alerts.store import audit_review as security
+from nanoclaw.features.alerts.store import alerts, audit_review
 from nanoclaw.features.alerts.store.alerts import Severity
 from nanoclaw.features.alerts.store.watchers import WATCHERS
 from nanoclaw.features.tasks import store as tasks
@@ -57,7 +56,7 @@ class Monitor:
                 reconcile(db, now, prefix, found)
             old = [Draft(f"host/client/{name}", Severity.WARNING, text) for name, text in expiry.warnings(db, now)]
             reconcile(db, now, "host/client/", old)
-            security.review(db, now)
+            audit_review.review(db, now)
             changes.raise_alerts(db, self._vault, now)
             self._working = all(each.severity is not Severity.CRITICAL for own in troubles.values() for each in own)
 

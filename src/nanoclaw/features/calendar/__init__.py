@@ -2,4 +2,4 @@
 
 from nanoclaw.core.feature import Feature
 
-FEATURE = Feature(__name__, needs=("accounts", "tasks"), commands={"calendar": "commands"})
+FEATURE = Feature(__name__, needs=("accounts",), commands={"calendar": "commands"})

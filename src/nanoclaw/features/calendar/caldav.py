@@ -133,7 +133,10 @@ class CalDav:
         return self._found
 
     async def _principal(self) -> str:
-        """Nextcloud's well-known address is often missing, or leads to http://, behind a proxy or in a subfolder."""
+        """Return the address of the logged-in person's own resource.
+
+        Nextcloud's well-known address is often missing, or leads to http://, behind a proxy or in a subfolder.
+        """
         name, given, errors = "d:current-user-principal", self._account.url, []
         for url in (given, f"{given.removesuffix('/.well-known/caldav').rstrip('/')}/remote.php/dav/"):
             try:

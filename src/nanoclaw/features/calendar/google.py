@@ -136,7 +136,7 @@ class GoogleCalendar:
         )
 
     def _is_own(self, attendee: Json) -> bool:
-        """On a colleague's calendar `self` is that colleague, who must count as someone else."""
+        """Whether an attendee is the account's owner. Google's `self` means a colleague on that one's calendar."""
         return attendee.get("email", "").lower() in self._own
 
     def _time(self, field: Json, zone: ZoneInfo) -> date:

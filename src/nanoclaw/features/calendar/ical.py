@@ -262,6 +262,6 @@ def _every(part: Any, name: str) -> list[Any]:
 
 
 def _address(value: Any) -> str:
-    """iCloud names people by a path, and gives the address beside it."""
+    """Return a person's e-mail address. iCloud names people by a path, and gives the address beside it."""
     text = str(value).lower()
     return text[7:] if text.startswith("mailto:") else str(getattr(value, "params", {}).get("EMAIL", text)).lower()

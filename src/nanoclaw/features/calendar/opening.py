@@ -15,7 +15,7 @@ EXTRA = "calendar"
 
 @asynccontextmanager
 async def calendar_of(call: Call, account: Account, zone: ZoneInfo) -> AsyncIterator[Calendar]:
-    """`zone` is that of times which have none, and of new events."""
+    """Open an account's calendars. `zone` is that of times which have none, and of new events."""
     if not extras.installed(EXTRA):
         extras.install(EXTRA)
     from nanoclaw.features.accounts.web import web_of

@@ -6,8 +6,7 @@ from zoneinfo import ZoneInfo
 
 from nanoclaw.core.errors import InvalidError, UsageError
 from nanoclaw.features.calendar.events import instant
-from nanoclaw.features.tasks.schedule import parse_time
-from nanoclaw.support.times import DURATION, Span, in_digits, parse_duration, parse_span
+from nanoclaw.support.times import DURATION, Span, in_digits, parse_duration, parse_span, parse_time
 
 MAX_DAYS = 366
 DAY = timedelta(days=1)

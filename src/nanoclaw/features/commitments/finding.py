@@ -85,9 +85,7 @@ class Finding:
         )
 
     def keep(self, answer: Answer, now: datetime) -> None:
-        """Store the findings together with the mark that the batch is read, so that a crash can neither lose nor double
-        one.
-        """
+        """Store the findings and mark the batch as read, in one transaction, so that each is kept exactly once."""
         with self._db.transaction():
             if all_remain(self._db, [*self._context, *self._batch]):
                 self._keep_commitments(answer, now)

@@ -24,7 +24,7 @@ Spot = tuple[Place, str]  # With the name of the agent that speaks there.
 
 
 def bring_up(db: Database, now: datetime, zone: ZoneInfo) -> bool:
-    """Whether there was anything. A post is committed with its mark, so a restart neither drops nor repeats it."""
+    """Post what is due, and return whether there was any. Each is committed with its mark, so it is posted once."""
     due, untold = Condition("remind_at <= ?", (now,)), Condition("untold")
     if not (is_civil(now, zone) and (commitments.matching(db, due) or decisions.flags(db, untold))):
         return False
@@ -45,8 +45,9 @@ def bring_up(db: Database, now: datetime, zone: ZoneInfo) -> bool:
 
 
 def spot_for(db: Database, room_id: RoomId, source: Passage | None) -> Spot | None:
-    """Return where to remind: None for imported history, for a bot's or webhook's words, and where others read than did
-    then.
+    """Return where to remind.
+
+    That is nowhere for imported history, for a bot's or a webhook's words, and in a chat whose readers have changed.
     """
     audience = audience_of(db, room_id)
     channel, _, address = audience.chat.partition(":")

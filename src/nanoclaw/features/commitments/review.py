@@ -27,9 +27,9 @@ class Contradiction:
 
 
 def evidence(home: Home, decision: Decision) -> list[Passage]:
-    """Return what is new since its last review and bears on an assumption, of what all its readers may read.
+    """Return the passages since a decision's last review that bear on an assumption. This blocks.
 
-    For a thread.
+    It searches only what all the decision's readers may read.
     """
     with closing(Database(home.database)) as db:
         new = Condition(

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from nanoclaw.core.agents.prompting import prompts_beside
+from nanoclaw.core.channels.local import API
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.errors import InvalidError, NotFoundError
 from nanoclaw.core.store import chats, users
@@ -50,7 +51,7 @@ def _place(call: Call, person: User, agent: Agent, draft: TaskDraft) -> Place | 
     if person == users.owner(call.db):
         return None  # It follows them to their latest direct chat.
     wired = [each for each in chats.direct_with(call.db, person.id) if agent in chats.wired_agents(call.db, each.id)]
-    if found := [each for each in wired if each.direct and each.channel != "api" and each.active_at]:
+    if found := [each for each in wired if each.direct and each.channel != API and each.active_at]:
         return Place(max(found, key=lambda each: each.active_at or call.now).id)
     again = connect_command(call, "brief" if draft.name == BRIEF else "check-in", person, agent)
     raise NotFoundError(

@@ -1,16 +1,15 @@
 """Turns voice notes and documents into text once their message is committed. Only their own chat waits for it."""
 
 import asyncio
-import uuid
 from functools import partial
 from pathlib import Path, PurePosixPath
 
 from nanoclaw.core.channels.protocol import MAX_MESSAGE_BYTES
 from nanoclaw.core.errors import UserError
 from nanoclaw.core.file_secrets import redact_extracted
-from nanoclaw.core.home import Home, replace_file
+from nanoclaw.core.home import Home
 from nanoclaw.core.host import Host
-from nanoclaw.core.inbound.attachments import safe_name
+from nanoclaw.core.inbound.attachments import discard_files, safe_name
 from nanoclaw.core.store import agents, messages, wirings
 from nanoclaw.core.store.ids import ChatId
 from nanoclaw.core.store.messages import Message, StoredFile
@@ -19,6 +18,7 @@ from nanoclaw.drivers.abilities import Driver
 from nanoclaw.drivers.choice import Drivers
 from nanoclaw.features.conversion import converter
 from nanoclaw.features.conversion.running import Job, clear_scratch, convert
+from nanoclaw.support.files import store_file
 
 AT_ONCE = 2
 
@@ -44,7 +44,6 @@ class AttachmentConverter:
     def __init__(self, host: Host) -> None:
         self._home = host.home
         self._db = host.db
-        self._clock = host.clock
         self._vault = host.vault
         self._changed = host.changed
         self._settings = host.settings
@@ -78,8 +77,7 @@ class AttachmentConverter:
                     text = f"{text}\n(Voice note, transcribed:) {words}".strip()
                 else:
                     name = safe_name(file.name + job.suffix, [each.name for each in files])
-                    copy = StoredFile(uuid.uuid4().hex, name)
-                    await asyncio.to_thread(replace_file, self._home.files / copy.key, result)
+                    copy = await asyncio.to_thread(store_file, self._home, name, result)
                     files.append(copy)
                     remarks.append(f"{copy.name} is a readable copy of {file.name}.")
             except (UserError, OSError) as error:
@@ -90,8 +88,7 @@ class AttachmentConverter:
         ]
         await self._db.writable()
         self._db.update("messages", message.id, text=text, files_json=files, remarks_json=remarks + notes, unread=False)
-        for file in withheld:
-            (self._home.files / file.key).unlink(missing_ok=True)
+        discard_files(self._home, withheld)
         self._changed()
 
     def _driver_for(self, chat_id: ChatId) -> Driver:

@@ -1,6 +1,4 @@
-"""Puts a turn's questions, and gets each delegation's answer to its asker: to the call that waits, or else as a
-message.
-"""
+"""Puts a turn's questions, and gets each answer to its asker: to the call that waits, or else as a message."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,7 +9,7 @@ import msgspec
 from nanoclaw.core.agents.prompting import prompts_beside
 from nanoclaw.core.errors import RefusedError, UserError
 from nanoclaw.core.host import Host
-from nanoclaw.core.inbound.attachments import offer_files
+from nanoclaw.core.inbound.attachments import discard_files, offer_files
 from nanoclaw.core.sessions.turn import Turn
 from nanoclaw.core.store import agents, approvals, destinations, messages, outbox, requests, sessions
 from nanoclaw.core.store.database import Database
@@ -91,7 +89,7 @@ class Coordinator:
             kept = messages.get(self._db, delegation.message_id).files  # A repeated question has its copies already.
             return delegation
         finally:
-            files.discard(self._host, [each for each in taken if each not in kept])
+            discard_files(self._home, [each for each in taken if each not in kept])
 
     def _put(self, turn: Turn, call: AskCall, taken: tuple[StoredFile, ...] = (), contents: str = "") -> Delegation:
         known = {each.name: each.target_id for each in destinations.of_agent(self._db, turn.scope.agent.id)}

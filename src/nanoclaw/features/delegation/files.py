@@ -9,11 +9,11 @@ from pathlib import Path, PurePosixPath
 from nanoclaw.core.disk import Owner
 from nanoclaw.core.errors import InvalidError
 from nanoclaw.core.host import Host
-from nanoclaw.core.inbound.attachments import safe_name
+from nanoclaw.core.inbound.attachments import discard_files, safe_name
 from nanoclaw.core.sessions.turn import Turn
 from nanoclaw.core.store.messages import StoredFile
-from nanoclaw.features.delegation.review import locate
 from nanoclaw.protocol.mailbox import MAX_FILE_BYTES, MAX_FILES
+from nanoclaw.support.files import locate
 
 
 async def take(host: Host, turn: Turn, paths: Sequence[str]) -> tuple[tuple[StoredFile, ...], str]:
@@ -34,14 +34,9 @@ async def take(host: Host, turn: Turn, paths: Sequence[str]) -> tuple[tuple[Stor
             host.quota.record_file(owner, copy)
             digests.append(f"{files[-1].name} {await asyncio.to_thread(_digest, copy)}")
     except BaseException:
-        discard(host, files)
+        discard_files(host.home, files)
         raise
     return tuple(files), " ".join(digests)
-
-
-def discard(host: Host, files: Sequence[StoredFile]) -> None:
-    for file in files:
-        (host.home.files / file.key).unlink(missing_ok=True)
 
 
 def _digest(path: Path) -> str:

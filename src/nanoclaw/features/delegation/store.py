@@ -21,7 +21,7 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Delegation:
-    """A row of delegations, where its fields are explained, with those of the message that puts it."""
+    """A row of the table `errands`, where its fields are explained, with those of the message that puts it."""
 
     id: SessionId
     kind: Kind
@@ -96,10 +96,6 @@ def repeated(db: Database, asker_id: SessionId, cause_id: MessageId, digest: str
     query = f"""{_SELECT} WHERE errands.cause_id = ? AND asker_id = ? AND digest = ?
                 AND NOT (heard AND coalesce(outcome, '') IN ('failed', 'stopped'))"""
     return db.one(Delegation, query, cause_id, asker_id, digest)
-
-
-def caused_by(db: Database, message_id: MessageId) -> list[Delegation]:
-    return db.all(Delegation, f"{_SELECT} WHERE errands.cause_id = ? ORDER BY errands.id", message_id)
 
 
 def of_origin(db: Database, origin_id: MessageId) -> list[Delegation]:

@@ -2,4 +2,4 @@
 
 from nanoclaw.core.feature import Feature
 
-FEATURE = Feature(__name__, needs=("accounts", "conversion", "delegation"), commands={"mail": "commands"})
+FEATURE = Feature(__name__, needs=("accounts", "conversion"), commands={"mail": "commands"})

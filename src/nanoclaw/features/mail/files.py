@@ -16,10 +16,10 @@ from nanoclaw.features.accounts.text import one_line
 from nanoclaw.features.conversion.attachments import DOCUMENT
 from nanoclaw.features.conversion.converter import DOCUMENTS
 from nanoclaw.features.conversion.running import convert
-from nanoclaw.features.delegation.review import locate
 from nanoclaw.features.mail.letter import MAX_ATTACHED_BYTES
 from nanoclaw.protocol import layout
 from nanoclaw.protocol.mailbox import MAX_FILES
+from nanoclaw.support.files import locate
 
 MAX_SAVED = 50
 MAX_CONVERTED = 5

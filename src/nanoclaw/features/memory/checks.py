@@ -14,10 +14,7 @@ NEARLY_FULL = 0.9
 
 def _memory(call: Call) -> Iterator[Finding]:
     for agent in agents.every(call.db):
-        shared = (
-            folders.read(folders.of_organisation(call.home)),
-            folders.read(folders.of_agent(call.home, agent.name)),
-        )
+        shared = tuple(map(folders.read, folders.shared(call.home, agent.name)))
         private = [folders.of_person(call.home, agent.name, user.uid) for user in users.every(call.db)]
         private += [folders.of_chat(call.home, agent.name, chat.uid) for chat in chats.every(call.db)]
         personal = list(map(folders.read, private))

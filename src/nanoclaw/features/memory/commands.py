@@ -1,55 +1,37 @@
 """Read and change the notes that an agent was taught."""
 
 import difflib
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
 from typing import Annotated
 
 from nanoclaw.core.commands.call import Call, HeldError
 from nanoclaw.core.commands.declare import Access, Group, Stdin, command
-from nanoclaw.core.errors import InvalidError, NotFoundError, RefusedError, TooLargeError, UsageError, UserError
+from nanoclaw.core.errors import InvalidError, RefusedError, UsageError, UserError
 from nanoclaw.core.home import read_text
 from nanoclaw.core.store import chats, revisions, users
 from nanoclaw.core.store.approvals import Approval
 from nanoclaw.features.memory import folders, store, teaching
 from nanoclaw.features.memory.description import redescribed
-from nanoclaw.features.memory.folders import MAX_NOTES, Contents, Folder, Scope
+from nanoclaw.features.memory.folders import Contents, Folder, Scope
 from nanoclaw.features.memory.hand_edits import with_true_descriptions
 from nanoclaw.features.memory.note import PROVENANCE, Note, Type, file_name, parse_note, write_note
-from nanoclaw.features.memory.readable_folders import IN_PUBLIC, chat_folders, personal_folders
+from nanoclaw.features.memory.note_files import (
+    NoteFile,
+    earlier_text,
+    find_note,
+    folder_for,
+    in_wider_scope,
+    visible_folders,
+    write_file,
+)
 from nanoclaw.features.memory.section import budget_for, listing
+from nanoclaw.features.memory.wording import READERS, announce, card
 
-MAX_PRIVATE_NOTES = 500
 COLUMNS = {"NAME": "name", "SCOPE": "scope", "TAUGHT BY": "taught_by", "WHEN": "taught_at", "ABOUT": "description"}
-READERS = {
-    Scope.PERSON: "for this person only",
-    Scope.CHAT: "for this chat only",
-    Scope.AGENT: "for all of this agent's chats and tasks",
-    Scope.ORGANISATION: "for all agents",
-}
 
 Name = Annotated[str, "such as feedback_dates, or people/dana"]
 InScope = Annotated[Scope | None, "person: theirs alone; chat: a group's; agent: its chats; organisation: all"]
 Person = Annotated[str | None, "on the host: whose private notes, by name or number"]
 InChat = Annotated[str | None, "on the host: which group's notes, as CHANNEL:ID"]
-
-
-@dataclass(frozen=True)
-class _File:
-    folder: Folder
-    name: str
-
-    @property
-    def path(self) -> Path:
-        return self.folder.path / self.name
-
-    @property
-    def text(self) -> str | None:
-        return self.path.read_text(encoding="utf-8", errors="replace") if self.path.is_file() else None
-
-    @property
-    def arguments(self) -> dict[str, str]:
-        return {"name": self.name, "scope": self.folder.scope}
 
 
 @command("memory save", Access.ANYONE, console=True)
@@ -68,26 +50,26 @@ def save(
     """Save a note, or replace the one of that name (32 KB at most)."""
     name, turn_scope = file_name(name), call.caller.scope
     note, content = _draft(call, name, text, {"description": description, "why": why})
-    readable = _folders(call, group, None, person, chat)
+    readable = visible_folders(call, group, None, person, chat)
     if scope is None and turn_scope:
-        existing = next((each.scope for each in readable if _File(each, name).path.exists()), None)
+        existing = next((each.scope for each in readable if NoteFile(each, name).path.exists()), None)
         in_group = any(each.scope is Scope.CHAT for each in readable)
         scope = teaching.default_scope(turn_scope, note.type, existing, in_group=in_group)
     scope = scope or (Scope.PERSON if person else Scope.CHAT if chat else Scope.AGENT)
     if scope is Scope.PERSON and not (person or (turn_scope and turn_scope.user)):
         raise UsageError("No person asked for this turn." if turn_scope else "Say whose note it is with --person.")
     offered = scope.shared and turn_scope and turn_scope.user and not turn_scope.admin and not call.approved
-    file = _File(_folder(call, group, Scope.PERSON if offered else scope, person, chat), name)
+    file = NoteFile(folder_for(call, group, Scope.PERSON if offered else scope, person, chat), name)
     _authorise(call, "memory save", file, text, note, text=text, description=description, why=why)
     with folders.changing(call.home, file.folder):
-        _write(call, file, content if description else _described(call, file, note) or content)
+        write_file(call, file, content if description else _described(call, file, note) or content)
     if not offered:
-        return _announce(call, "Saved", file, binding=note.in_full)
+        return announce(call, "Saved", file, binding=note.in_full)
     try:
         approval = _offer(call, file, scope, group)
     except UserError as error:
-        return f"{_announce(call, 'Saved', file, binding=note.in_full)} Admins were not asked to adopt it: {error}"
-    return f"{_announce(call, 'Saved', file, offered=True)} That is approval {approval.id}."
+        return f"{announce(call, 'Saved', file, binding=note.in_full)} Admins were not asked to adopt it: {error}"
+    return f"{announce(call, 'Saved', file, offered=True)} That is approval {approval.id}."
 
 
 @command("memory share", Access.ANYONE, console=True)
@@ -103,14 +85,14 @@ def share(
     group: Group = None,
 ) -> str:
     """Move a note to a wider scope, or offer it to the admins, who then read it."""
-    source = _find(call, name, group, scope, person, chat)
+    source = find_note(call, name, group, scope, person, chat)
     if list(Scope).index(to) <= list(Scope).index(source.folder.scope):
         raise UsageError(f"{source.name} is {READERS[source.folder.scope]} already. Give a wider scope with --to.")
     if call.caller.scope and not call.approved and (to is Scope.ORGANISATION or not call.caller.admin):
         raise HeldError(_offer(call, source, to, group))
     answer = teaching.answer_to(call.db, call.caller, version) if call.approved else None
     for_all = answer and answer.reason.lower().removeprefix("for ").rstrip(".") == teaching.FOR_ALL
-    target = _shared(call, source, Scope.ORGANISATION if for_all else to, group)
+    target = in_wider_scope(call, source, Scope.ORGANISATION if for_all else to, group)
     with folders.changing(call.home, source.folder, target.folder):
         text = read_text(source.path)
         if version and version != teaching.version_of(source.name, text, to):
@@ -118,9 +100,9 @@ def share(
         document = _parsed(source.name, text).document
         fields = {field: document.text(field) for field in PROVENANCE}
         fields["approved_by"] = answer.decided_by if answer else call.caller.actor.person
-        _write(call, target, write_note(document, fields))
-        _write(call, source, None)
-    return _announce(call, "Adopted", target)
+        write_file(call, target, write_note(document, fields))
+        write_file(call, source, None)
+    return announce(call, "Adopted", target)
 
 
 @command("memory list", Access.ANYONE, reads=True, columns=COLUMNS, console=True)
@@ -136,11 +118,11 @@ def list_notes(
     """List the notes, with who taught each, where and when."""
     owners = None if call.caller.scope else _owners(call)
     if match:
-        covered = dict.fromkeys(each.scope for each in _folders(call, group, scope, person, chat))
+        covered = dict.fromkeys(each.scope for each in visible_folders(call, group, scope, person, chat))
         call.if_empty = f"No note has {match!r} in it. Searched the notes of these scopes: {', '.join(covered)}."
     return [
         _row(folder, note, owners)
-        for folder in _folders(call, group, scope, person, chat)
+        for folder in visible_folders(call, group, scope, person, chat)
         for note in sorted(_read(call, folder).notes, key=lambda note: note.name)
         if match.casefold() in f"{note.name}\n{note.gist}\n{note.document.body}".casefold()
     ]
@@ -151,14 +133,14 @@ def show(
     call: Call, name: Name, *, scope: InScope = None, person: Person = None, chat: InChat = None, group: Group = None
 ) -> str:
     """Print a note."""
-    return read_text(_find(call, name, group, scope, person, chat).path)
+    return read_text(find_note(call, name, group, scope, person, chat).path)
 
 
 @command("memory prompt", reads=True)
 def in_prompt(call: Call, *, group: Group = None) -> str:
     """Print the shared notes as a new conversation would read them."""
     agent = call.agent(group)
-    shared = (folders.of_organisation(call.home), folders.of_agent(call.home, agent.name))
+    shared = folders.shared(call.home, agent.name)
     budget = budget_for(agent.model or call.settings.model, call.settings)
     return listing(tuple(_read(call, folder) for folder in shared), budget).text
 
@@ -168,11 +150,11 @@ def forget(
     call: Call, name: Name, *, scope: InScope = None, person: Person = None, chat: InChat = None, group: Group = None
 ) -> str:
     """Remove a note. It leaves every conversation's instructions at the next turn."""
-    file = _find(call, name, group, scope, person, chat)
+    file = find_note(call, name, group, scope, person, chat)
     _authorise(call, "memory forget", file, None, None)
     with folders.changing(call.home, file.folder):
-        _write(call, file, None)
-    return _announce(call, "Forgot", file)
+        write_file(call, file, None)
+    return announce(call, "Forgot", file)
 
 
 @command("memory forgotten", reads=True, console=True)
@@ -185,7 +167,7 @@ def list_forgotten(call: Call, *, group: Group = None) -> list[dict[str, object]
 
     return [
         {"name": name, "scope": folder.scope, "person": None, "chat": None, **whose(folder)}
-        for folder in _folders(call, group, None, None, None)
+        for folder in visible_folders(call, group, None, None, None)
         for name in store.revised_below(call.db, folder.path.relative_to(call.home.root))
         if name.endswith(".md") and not (folder.path / name).exists()
     ]
@@ -196,7 +178,7 @@ def history(
     call: Call, name: Name, *, scope: InScope = None, person: Person = None, chat: InChat = None, group: Group = None
 ) -> list[dict[str, object]]:
     """List who changed a note and when, newest first."""
-    file = _find(call, name, group, scope, person, chat, past=True)
+    file = find_note(call, name, group, scope, person, chat, past=True)
     return [
         {"revision": each.id, "time": each.time, "person": each.person, "change": each.change}
         for each in revisions.of_file(call.db, call.home, file.path)
@@ -215,8 +197,8 @@ def diff(
     group: Group = None,
 ) -> str:
     """Show the last change to a note, also one made by hand."""
-    file = _find(call, name, group, scope, person, chat, past=True)
-    before, after = ((text or "").splitlines() for text in (_earlier(call, file, revision), file.text))
+    file = find_note(call, name, group, scope, person, chat, past=True)
+    before, after = ((text or "").splitlines() for text in (earlier_text(call, file, revision), file.text))
     return "\n".join(difflib.unified_diff(before, after, f"{file.name} before", f"{file.name} now", lineterm=""))
 
 
@@ -233,82 +215,19 @@ def undo(
     group: Group = None,
 ) -> str:
     """Take back the last change to a note, also a forgetting or an edit by hand."""
-    file = _find(call, name, group, scope, person, chat, past=True)
-    text = _earlier(call, file, revision)
+    file = find_note(call, name, group, scope, person, chat, past=True)
+    text = earlier_text(call, file, revision)
     restored = teaching.version_of(file.name, text or "", file.folder.scope)
     if version and version != restored:
         raise RefusedError(f"{file.name} has changed since this was asked for. Ask again.")
     _authorise(call, "memory undo", file, text, None, revision=revision, version=restored)
     with folders.changing(call.home, file.folder):
-        _write(call, file, text)
-    return _announce(call, "Undid the last change to", file)
+        write_file(call, file, text)
+    return announce(call, "Undid the last change to", file)
 
 
 def _read(call: Call, folder: Folder) -> Contents:
     return with_true_descriptions(call.home, call.db, folders.read_and_index(call.home, folder))
-
-
-def _folders(call: Call, group: str | None, scope: Scope | None, person: str | None, chat: str | None) -> list[Folder]:
-    """Return those that the caller may read, narrowest first."""
-    agent, home, db = call.agent(group).name, call.home, call.db
-    if turn_scope := call.caller.scope:
-        if person or chat:
-            raise RefusedError("An agent has only the notes of this person and chat. Leave out --person and --chat.")
-        private = [*personal_folders(home, db, turn_scope), *chat_folders(home, db, turn_scope)]
-    else:
-        people = [users.named(db, person)] if person else [] if chat else users.every(db)
-        groups = [chats.named(db, chat)] if chat else [] if person else chats.every(db)
-        private = [folders.of_person(home, agent, each.uid) for each in people]
-        private += [folders.of_chat(home, agent, each.uid) for each in groups if not each.direct]
-    shared = [] if person or chat else [folders.of_agent(home, agent), folders.of_organisation(home)]
-    return [folder for folder in (*private, *shared) if scope in (None, folder.scope)]
-
-
-def _folder(call: Call, group: str | None, scope: Scope, person: str | None, chat: str | None) -> Folder:
-    """Return the folder that takes new notes of a scope."""
-    if scope is Scope.CHAT and not (call.caller.scope or chat):
-        raise UsageError("Say which group's note it is, with `ncl memory save --chat`.")
-    if found := _folders(call, group, scope, person, chat):
-        return found[0]
-    raise UsageError(f"There is no scope `{scope}` here. Only a group has notes of its own; leave the scope out.")
-
-
-def _find(
-    call: Call,
-    name: str,
-    group: str | None,
-    scope: Scope | None,
-    person: str | None,
-    chat: str | None,
-    *,
-    past: bool = False,
-) -> _File:
-    """Find a note by name. With `past`, a forgotten note is found too, if no present one has that name."""
-    files = [_File(folder, file_name(name)) for folder in _folders(call, group, scope, person, chat)]
-    found = [file for file in files if file.path.is_file() and not _linked(file)]
-    if past and not found:
-        found = [file for file in files if revisions.of_file(call.db, call.home, file.path)]
-    if not found:
-        raise NotFoundError(f"There is no note {name!r}. `ncl memory list` shows them.")
-    # In a chat the narrowest is meant: a private note may have the name of a shared one.
-    if not call.caller.scope and len({file.folder.root for file in found}) > 1:
-        scopes = ", ".join(file.folder.scope for file in found)
-        raise UsageError(f"There are several notes {name!r} ({scopes}). Choose with --scope, --person or --chat.")
-    if past and found[0].folder.scope is not Scope.PERSON and not call.caller.admin:
-        raise RefusedError("Only an admin can see or restore what a shared note said before. Save a new text instead.")
-    return found[0]
-
-
-def _linked(file: _File) -> bool:
-    return file.path.resolve() != file.folder.path.resolve() / file.name
-
-
-def _earlier(call: Call, file: _File, revision: int) -> str | None:
-    changes = [each for each in revisions.of_file(call.db, call.home, file.path) if revision in (0, each.id)]
-    if not changes:
-        raise NotFoundError(f"The host has no {'such' if revision else 'earlier'} version of {file.name}.")
-    by_hand = not revision and changes[0].later != file.text
-    return changes[0].later if by_hand else changes[0].earlier
 
 
 def _parsed(name: str, text: str) -> Note:
@@ -328,13 +247,13 @@ def _draft(call: Call, name: str, text: str, given: dict[str, str]) -> tuple[Not
     return note, content
 
 
-def _described(call: Call, file: _File, note: Note) -> str | None:
+def _described(call: Call, file: NoteFile, note: Note) -> str | None:
     """Return the note with its description corrected, for this edit or for an earlier one by hand."""
     written = store.last_written(call.db, file.path.relative_to(call.home.root))
     return redescribed(file.text, note) or redescribed(written, note)
 
 
-def _authorise(call: Call, verb: str, file: _File, outcome: str | None, new: Note | None, **more: object) -> None:
+def _authorise(call: Call, verb: str, file: NoteFile, outcome: str | None, new: Note | None, **more: object) -> None:
     scope = file.folder.scope
     free = scope is Scope.PERSON or (scope is Scope.AGENT and call.caller.admin)
     if scope is Scope.CHAT:
@@ -342,74 +261,16 @@ def _authorise(call: Call, verb: str, file: _File, outcome: str | None, new: Not
         free = teaching.may_change_in_chat(call.caller, *present, *([new] if new else []))
     if not free:
         shown = [f"{name}: {value}" for name, value in more.items() if name in ("description", "why") and value]
-        card = _card(file, outcome and "\n".join([*shown, outcome]), [file])
+        text = card(file, outcome and "\n".join([*shown, outcome]), [file])
         summary = f"{'save' if outcome else 'remove'} a note {READERS[scope]}"
-        call.need_approval(verb, {**file.arguments, **more}, card, summary)
+        call.need_approval(verb, {**file.arguments, **more}, text, summary)
 
 
-def _shared(call: Call, source: _File, scope: Scope, group: str | None) -> _File:
-    """Return where a note lands in a wider scope, without the folder that said in which chat it was taught."""
-    top, *rest = PurePosixPath(source.name).parts
-    name = "/".join(rest) if rest and source.folder.scope is Scope.PERSON and top.startswith("in-") else source.name
-    return _File(_folder(call, group, scope, None, None), name)
-
-
-def _offer(call: Call, source: _File, to: Scope, group: str | None) -> Approval:
+def _offer(call: Call, source: NoteFile, to: Scope, group: str | None) -> Approval:
     text = read_text(source.path)
-    targets = [_shared(call, source, scope, group) for scope in dict.fromkeys([to, Scope.ORGANISATION])]
+    targets = [in_wider_scope(call, source, scope, group) for scope in dict.fromkeys([to, Scope.ORGANISATION])]
     arguments = {**source.arguments, "to": to, "version": teaching.version_of(source.name, text, to)}
-    return teaching.offer(
-        call.db, call.now, call.caller, arguments, call.vault.redact(_card(targets[0], text, targets))
-    )
-
-
-def _card(file: _File, text: str | None, replaced: list[_File]) -> str:
-    def indented(text: str) -> str:
-        return "".join(f"\n    {line}" for line in text.splitlines())
-
-    head = f"{file.name}, {READERS[file.folder.scope]}, " + (f"will say:{indented(text)}" if text else "is removed.")
-    now = [
-        f"The note of that name {READERS[each.folder.scope]} says:{indented(each.text)}"
-        for each in replaced
-        if each.text
-    ]
-    return "\n".join([head, *now])
-
-
-def _write(call: Call, file: _File, text: str | None) -> None:
-    if _linked(file):
-        raise RefusedError(f"{file.name} is a link, or lies behind one. Choose another name.")
-    if text is not None and not file.path.exists():
-        limit = MAX_NOTES if file.folder.scope.shared else MAX_PRIVATE_NOTES
-        if len(folders.read(Folder(file.folder.scope, file.folder.root)).notes) >= limit:
-            raise TooLargeError(f"That scope is at its limit of {limit:,} notes. Merge or forget some first.")
-    revisions.revise(call.db, call.home, file.path, text, call.caller.actor.person, call.now)
-
-
-def _announce(call: Call, done: str, file: _File, *, binding: bool = True, offered: bool = False) -> str:
-    """Say what was done, and who can read the note now. A task keeps its records silently, but no rule."""
-    readers = f", {READERS[file.folder.scope]}."
-    if offered:
-        readers = f" for {call.caller.actor.person}. Admins can read it too, to adopt it."
-    elif file.path.exists():
-        readers = f". {_readers(call, file.folder)}"
-    if binding or not call.caller.actor.task:
-        call.tell_chat(f"{done} a note{readers}")
-    return f"{done} the note `{file.name}`{readers}"
-
-
-def _readers(call: Call, folder: Folder) -> str:
-    person = call.caller.actor.person if call.caller.scope else "that person"
-    if folder.part == IN_PUBLIC:
-        return f"It is for {person}, and can be read in any chat where they speak."
-    if folder.part:
-        return f"It is for {person}, and can be read only here and in their direct chat."
-    return {
-        Scope.PERSON: f"Only {person} can read it.",
-        Scope.CHAT: f"Only the people in {'this' if call.caller.scope else 'that'} chat can read it.",
-        Scope.AGENT: "Everyone who talks to this agent can read it.",
-        Scope.ORGANISATION: "Everyone who talks to any agent can read it.",
-    }[folder.scope]
+    return teaching.offer(call.db, call.now, call.caller, arguments, call.vault.redact(card(targets[0], text, targets)))
 
 
 def _owners(call: Call) -> dict[str, dict[str, str]]:

@@ -89,6 +89,11 @@ def of_agent(home: Home, agent: str) -> Folder:
     return Folder(Scope.AGENT, AgentFolder.of(home, agent).root / "memory", f"{layout.AGENT}/memory")
 
 
+def shared(home: Home, agent: str) -> tuple[Folder, Folder]:
+    """Return the folders that all of an agent's chats read."""
+    return of_organisation(home), of_agent(home, agent)
+
+
 @lru_cache
 def of_person(home: Home, agent: str, uid: str, part: str = "") -> Folder:
     """Return a person's folder. It is not under groups/, which people put in git."""
@@ -117,11 +122,11 @@ def part_for(chat: Chat) -> str:
 
 def read(folder: Folder) -> Contents:
     """Read the folder's notes. Each file's times show edits by hand, and only files that changed are opened."""
-    applied_templates, latest = list(_stamps(str(folder.path), "")), _latest(folder)
+    stamps, latest = list(_stamps(str(folder.path), "")), _latest(folder)
     before, contents = latest[0]
-    if applied_templates != before:
-        contents = _contents(folder, applied_templates)
-        latest[0] = applied_templates, contents
+    if stamps != before:
+        contents = _contents(folder, stamps)
+        latest[0] = stamps, contents
     return contents
 
 
@@ -187,8 +192,8 @@ def _latest(folder: Folder) -> list[tuple[list[_Stamp], Contents]]:
     return [([], Contents(folder, ()))]
 
 
-def _contents(folder: Folder, applied_templates: list[_Stamp]) -> Contents:
-    path, newest_first = str(folder.path), sorted(applied_templates, reverse=True)
+def _contents(folder: Folder, stamps: list[_Stamp]) -> Contents:
+    path, newest_first = str(folder.path), sorted(stamps, reverse=True)
     too_many = f"its folder is over the limit of {MAX_NOTES:,} notes. Merge or remove some."
     notes = [_note(path, stamp) for stamp in newest_first[:MAX_NOTES]]
     return Contents(folder, (*notes, *(_unusable(stamp[1], too_many) for stamp in newest_first[MAX_NOTES:])))

@@ -39,7 +39,7 @@ def with_memory(context: TurnContext, whole: Prompt) -> Prompt:
     scope, model = context.scope, context.scope.model(context.settings.model)
     memory = tuple(
         with_true_descriptions(context.home, context.db, folders.read_and_index(context.home, each))
-        for each in session_folders(context.home, context.db, scope)
+        for each in session_folders(context.home, scope)
     )
     budget, small = budget_for(model, context.settings), is_small(model, context.settings)
     shared = tuple(contents for contents in memory if contents.folder.scope.shared)
@@ -63,7 +63,7 @@ def with_notes(context: TurnContext, request: Request, message: Message) -> Mess
     """Put the session's news before a message and, among other people, what its sender taught there."""
     personal = tuple(
         with_true_descriptions(context.home, context.db, folders.read(each))
-        for each in message_folders(context.home, context.db, context.scope)
+        for each in message_folders(context.home, context.scope)
     )
     notes = [stored.news(context.db, context.scope.session.id, request.id)]
     if any(contents.usable for contents in personal):

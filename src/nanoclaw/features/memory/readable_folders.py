@@ -2,7 +2,6 @@
 
 from nanoclaw.core.home import Home
 from nanoclaw.core.sessions.caller import TurnScope
-from nanoclaw.core.store.database import Database
 from nanoclaw.core.store.sessions import SessionKind
 from nanoclaw.features.memory import folders
 from nanoclaw.features.memory.folders import Folder
@@ -10,34 +9,34 @@ from nanoclaw.features.memory.folders import Folder
 IN_PUBLIC = "in-public"
 
 
-def session_folders(home: Home, db: Database, scope: TurnScope) -> list[Folder]:
+def session_folders(home: Home, scope: TurnScope) -> list[Folder]:
     """Return those in the session's prompt."""
-    own = own_folder(home, db, scope)
-    return [folders.of_organisation(home), folders.of_agent(home, scope.agent.name), *([own] if own else [])]
+    own = own_folder(home, scope)
+    return [*folders.shared(home, scope.agent.name), *([own] if own else [])]
 
 
-def message_folders(home: Home, db: Database, scope: TurnScope) -> list[Folder]:
+def message_folders(home: Home, scope: TurnScope) -> list[Folder]:
     """Return those that go along with one message, since the session's other messages may not have them."""
-    own = own_folder(home, db, scope)
-    return [each for each in (*chat_folders(home, db, scope), *personal_folders(home, db, scope)) if each != own]
+    own = own_folder(home, scope)
+    return [each for each in (*chat_folders(home, scope), *personal_folders(home, scope)) if each != own]
 
 
-def own_folder(home: Home, db: Database, scope: TurnScope) -> Folder | None:
+def own_folder(home: Home, scope: TurnScope) -> Folder | None:
     """Return the folder of exactly this session's readers: a group's, or a person's. A shared session has none."""
     if scope.root.session.kind is SessionKind.SHARED:
         return None
-    whole = (each for each in (*chat_folders(home, db, scope), *personal_folders(home, db, scope)) if not each.part)
+    whole = (each for each in (*chat_folders(home, scope), *personal_folders(home, scope)) if not each.part)
     return next(whole, None)
 
 
-def chat_folders(home: Home, db: Database, scope: TurnScope) -> list[Folder]:
+def chat_folders(home: Home, scope: TurnScope) -> list[Folder]:
     """Return a group's folder, unless the turn is in a direct chat or its answer is posted elsewhere."""
     if scope.chat.direct or _posting_task(scope):
         return []
     return [folders.of_chat(home, scope.agent.name, scope.chat.uid)]
 
 
-def personal_folders(home: Home, db: Database, scope: TurnScope) -> list[Folder]:
+def personal_folders(home: Home, scope: TurnScope) -> list[Folder]:
     """Return a person's folders: all of them when alone, else those taught there or in public.
 
     The first takes new notes.

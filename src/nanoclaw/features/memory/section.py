@@ -43,8 +43,7 @@ class Listing:
 
 def standing_memory(home: Home, agent: str, budget: int = BUDGET) -> str:
     """Return the agent's and the organisation's notes as they are now, with nothing that is any one person's."""
-    shared = (folders.of_organisation(home), folders.of_agent(home, agent))
-    return listing(tuple(map(folders.read, shared)), budget).text
+    return listing(tuple(map(folders.read, folders.shared(home, agent))), budget).text
 
 
 def budget_for(model: str, settings: Settings) -> int:

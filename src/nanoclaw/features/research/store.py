@@ -44,10 +44,7 @@ class Item:
 
 @dataclass(frozen=True)
 class Terms:
-    """An agent's research settings.
-
-    `daily` items may start in a day, and findings are delivered at `morning`. Both go by the home's zone.
-    """
+    """The queue's settings: `daily` items may start in a day, and findings come at `morning`, in the home's zone."""
 
     daily: int = 5
     morning: time = time(8)

@@ -172,14 +172,12 @@ def _listed(skills: tuple[Skill, ...], heading: str) -> str:
     return "\n".join([heading, *fitting]) if skills else ""
 
 
-def private_skills(home: Home, db: Database, scope: TurnScope) -> Path | None:
+def private_skills(home: Home, scope: TurnScope) -> Path | None:
     """Return the folder of the skills that only this session's readers have."""
-    own = own_folder(home, db, scope)
+    own = own_folder(home, scope)
     return own.root / PRIVATE_FOLDER if own else None
 
 
 def of_turn(context: TurnContext) -> tuple[Skill, ...]:
     """Return the skills that a turn can use."""
-    return usable(
-        context.home, context.db, context.scope.agent, private_skills(context.home, context.db, context.scope)
-    )
+    return usable(context.home, context.db, context.scope.agent, private_skills(context.home, context.scope))

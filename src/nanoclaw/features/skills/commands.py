@@ -226,7 +226,7 @@ def _refuse_taken(call: Call, agent: Agent, name: str, path: Path | None = None)
 
 
 def _private(call: Call) -> Path | None:
-    return private_skills(call.home, call.db, call.caller.scope) if call.caller.scope else None
+    return private_skills(call.home, call.caller.scope) if call.caller.scope else None
 
 
 def _skill_store(call: Call, agent: Agent | None, scope: str | None = None) -> SkillStore:

@@ -1,12 +1,10 @@
 """Schedule tasks."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import islice
 from textwrap import indent
 from typing import Annotated, Any
-from zoneinfo import ZoneInfo
 
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import Access, Group, command
@@ -15,17 +13,18 @@ from nanoclaw.core.errors import InvalidError, NotFoundError, RefusedError, Usag
 from nanoclaw.core.sandbox.safe_dir import remove_tree
 from nanoclaw.core.sessions.viewer import Viewer, viewer_of
 from nanoclaw.core.settings import parse_zone
-from nanoclaw.core.store import agents, chats, requests, sessions, users
+from nanoclaw.core.store import agents, chats, requests, sessions
 from nanoclaw.core.store.ids import AgentId
 from nanoclaw.core.store.messages import Message
-from nanoclaw.features.tasks import card, limits, rights, schedule
+from nanoclaw.features.tasks import changes, rights, schedule, views
 from nanoclaw.features.tasks import store as tasks
 from nanoclaw.features.tasks.create import TaskDraft, new_task, revised
 from nanoclaw.features.tasks.files import TAIL_LINES, Diary, erase_state
-from nanoclaw.features.tasks.store import ALIAS_PREFIX, Heading, Status, Task
+from nanoclaw.features.tasks.store import ALIAS_PREFIX, Status, Task
+from nanoclaw.features.tasks.views import View
 from nanoclaw.gateway.store import exposures
+from nanoclaw.support.times import parse_time
 
-View = dict[str, object]
 Id = Annotated[str, "its series id, or its name if no other task has that"]
 OwnId = Annotated[str | None, "its series id or name; in a run, that task if left out"]
 Prompt = Annotated[str | None, "what the agent is to do; a run knows nothing else"]
@@ -94,13 +93,13 @@ def create(
     parent = tasks.get(call.db, call.caller.actor.task)
     task = replace(task, family=(parent or task).family, by_agent=call.caller.scope is not None)
     task = rights.taken_by(call.db, call.caller, replace(task, shared=bool(shared)))
-    _check_room(call, None, task)  # Nobody is asked about what would be refused anyway.
-    _vet(call, "create", _flags(draft, shared), None, task)
+    changes.check_room(call, None, task)  # Nobody is asked about what would be refused anyway.
+    changes.vet(call, "create", _flags(draft, shared), None, task)
     with call.db.transaction():
-        _check_room(call, None, task)
+        changes.check_room(call, None, task)
         tasks.add(call.db, task)
         exposures.pass_to_task(call.db, call.caller.actor, task.series_id)
-    return _confirmation(call, task)
+    return views.confirmation(call, task)
 
 
 @command("tasks update", Access.ANYONE, console=True)
@@ -135,7 +134,7 @@ def update(
     def updated(task: Task) -> Task:
         return rights.with_sharing(call.db, revised(call.db, task, draft, call.now), shared)
 
-    return _confirmation(call, _change(call, "update", _find(call, id, group), updated, flags))
+    return views.confirmation(call, changes.apply(call, "update", _find(call, id, group), updated, flags))
 
 
 @command("tasks list", Access.ANYONE, reads=True, columns=COLUMNS, console=True)
@@ -147,8 +146,8 @@ def list_tasks(
     A chat sees its own tasks and the shared ones. An admin also gets the others as private-..., without their text.
     """
     since = None if all else call.now - timedelta(days=1)
-    own = [_summary(task) for task in tasks.headings(call.db, *_sight(call, group), since)]
-    return own + [_outline(call, task) for task in _overseen(call) if all or task.live]
+    own = [views.summary(task) for task in tasks.headings(call.db, *_sight(call, group), since)]
+    return own + [views.outline(call, task) for task in _overseen(call) if all or task.live]
 
 
 @command("tasks get", Access.ANYONE, reads=True, console=True)
@@ -159,14 +158,14 @@ def get(
     if not 0 < lines <= MAX_DIARY_LINES:
         raise InvalidError(f"lines: give a number from 1 to {MAX_DIARY_LINES}.")
     if other := _by_alias(call, id):
-        return _outline(call, other)
+        return views.outline(call, other)
     task, viewer = _find(call, id, group), viewer_of(call.db, call.caller)
     # A template's task is for anyone to read, but its trial runs took place in the owner's chat.
     on_trial = viewer and task.unclaimed and not (task.chat_id or viewer.owner or viewer.run == task.series_id)
     fields = {"to": task.destination or None, "shared": task.shared}
     diary = [] if on_trial else Diary(call.home, task).tail(lines)
     diary = diary if viewer else [chats.for_operator(call.db, task.chat_id, line) for line in diary]
-    return _details(call, task) | fields | {"diary": diary}
+    return views.details(call, task) | fields | {"diary": diary}
 
 
 def _show_runs(found: list[dict[str, Any]]) -> str:
@@ -205,8 +204,8 @@ def pause(call: Call, id: Id, *, group: Group = None) -> View:
     """Start no more runs until it is resumed."""
     if not (task := (other := _by_alias(call, id)) or _find(call, id, group)).live:
         raise RefusedError(f"{id} is {task.status}, so there is nothing to pause.")
-    task = _change(call, "pause", task, lambda task: replace(task, status=Status.PAUSED, wanted_at=None))
-    return _outline(call, task) if other else _summary(task)
+    task = changes.apply(call, "pause", task, lambda task: replace(task, status=Status.PAUSED, wanted_at=None))
+    return views.outline(call, task) if other else views.summary(task)
 
 
 @command("tasks resume", Access.ANYONE, console=True)
@@ -221,7 +220,7 @@ def resume(call: Call, id: Id, *, group: Group = None) -> View:
             raise RefusedError(f"{task.series_id} has no run left. Give it a new time or end with `ncl tasks update`.")
         return replace(task, status=Status.PENDING, next_run=next_run, planned_at=call.now, failures=0, problem="")
 
-    return _confirmation(call, _change(call, "resume", _runnable(call, id, group), resumed))
+    return views.confirmation(call, changes.apply(call, "resume", _runnable(call, id, group), resumed))
 
 
 @command("tasks run", Access.ANYONE, console=True)
@@ -229,18 +228,18 @@ def run(call: Call, id: Id, *, group: Group = None) -> View:
     """Run a task as soon as the host can, paused or not, besides its schedule."""
     if (task := _runnable(call, id, group)).status is Status.CANCELLED:
         raise RefusedError(f"{task.series_id} is cancelled. Take it up again first, with `ncl tasks resume`.")
-    return _summary(_change(call, "run", task, lambda task: replace(task, wanted_at=call.now)))
+    return views.summary(changes.apply(call, "run", task, lambda task: replace(task, wanted_at=call.now)))
 
 
 @command("tasks cancel", Access.ANYONE, console=True)
 def cancel(call: Call, id: Id, *, group: Group = None) -> View:
     """End a task and any run under way, and keep its diary."""
     task = (other := _by_alias(call, id)) or _find(call, id, group)
-    task = _change(call, "cancel", task, lambda task: replace(task, status=Status.CANCELLED, wanted_at=None))
+    task = changes.apply(call, "cancel", task, lambda task: replace(task, status=Status.CANCELLED, wanted_at=None))
     session_id = task.request_id and requests.get(call.db, task.request_id).session_id
     if session_id and session_id != call.caller.actor.session_id:
         sessions.stop(call.db, session_id, call.now, "its task was cancelled")
-    return _outline(call, task) if other else _summary(task)
+    return views.outline(call, task) if other else views.summary(task)
 
 
 @command("tasks delete", Access.ANYONE, console=True)
@@ -249,7 +248,7 @@ def delete(call: Call, id: Id, *, group: Group = None) -> str:
     if call.caller.actor.task:  # The limits count a task's past runs.
         raise RefusedError("A scheduled run cannot delete a task. Use `ncl tasks cancel`.")
     task = (other := _by_alias(call, id)) or _find(call, id, group)
-    _vet(call, "delete", {"id": task.series_id}, task, task)
+    changes.vet(call, "delete", {"id": task.series_id}, task, task)
     with call.db.transaction():
         for session in sessions.open_ones(call.db, task.agent_id):
             if session.task == task.series_id:
@@ -268,7 +267,7 @@ def append_log(call: Call, id: OwnId = None, *, msg: Annotated[str, "the line to
     task = _find(call, id, group)
     if not msg.strip():
         raise InvalidError("msg: the line is empty.")
-    _vet(call, "append-log", {"id": task.series_id, "msg": msg}, task, task)
+    changes.vet(call, "append-log", {"id": task.series_id, "msg": msg}, task, task)
     Diary(call.home, task).add(call.now, f"note: {call.vault.redact(msg)}")
     return f"Noted. The diary can be read by {rights.readers(call.db, task)}."
 
@@ -286,7 +285,7 @@ def preview(
     zone = parse_zone(timezone.strip()) if timezone else call.settings.zone
     if not 0 < count <= MAX_PREVIEW:
         raise InvalidError(f"count: give a number from 1 to {MAX_PREVIEW}.")
-    start = schedule.parse_time("after", after, zone, call.now).start
+    start = parse_time("after", after, zone, call.now).start
     times = schedule.occurrences(schedule.parse_cron(recurrence), zone, start)
     return [time.astimezone(zone) for time in islice(times, count)]
 
@@ -335,99 +334,3 @@ def _runnable(call: Call, name: str, group: str | None) -> Task:
 def _flags(draft: TaskDraft, shared: bool | None) -> View:
     flags: View = {name: value for name, value in vars(draft).items() if value not in (None, False)}
     return flags if shared is None else flags | {"shared": shared}
-
-
-def _check_room(call: Call, before: Task | None, after: Task) -> None:
-    if call.caller.scope and not before:
-        limits.check_not_repeated(call.db, after)
-    if call.caller.scope and after.live and not (before and before.live):
-        limits.check_room(call.db, call.settings, after, call.now)
-
-
-def _change(call: Call, verb: str, task: Task, change: Callable[[Task], Task], flags: View | None = None) -> Task:
-    def changed(task: Task) -> Task:
-        if verb in ("pause", "cancel"):  # Stopping a template's task does not claim it.
-            return change(task)
-        return rights.changed_by(call.db, call.caller, task, change(task))
-
-    _vet(call, verb, {"id": task.series_id, **(flags or {})}, task, changed(task))
-    with call.db.transaction():
-        if not (current := tasks.get(call.db, task.series_id)):  # The scheduler may have moved it on meanwhile.
-            raise NotFoundError("That task has just been deleted.")
-        _check_room(call, current, after := changed(current))
-        tasks.save(call.db, current, after := rights.hand_over(call.db, call.home, call.now, current, after))
-        if (current.prompt, current.script) != (after.prompt, after.script):
-            exposures.pass_to_task(call.db, call.caller.actor, task.series_id)
-    return after
-
-
-def _vet(call: Call, verb: str, flags: Mapping[str, object], before: Task | None, after: Task) -> None:
-    """Return if the change may be made. Not in a transaction, which would take back the approval that this opens."""
-    objection, excess = rights.objection(call.caller, before, after), None
-    try:
-        limits.check_frequency(after, before)
-        if call.caller.scope:
-            limits.check_posts(after, before)
-        if call.caller.actor.task:
-            limits.check_family(call.db, after, before, call.settings.zone, call.now)
-    except limits.TooFrequentError as error:
-        if not limits.may_override(call, error, asked=bool(flags.get("dangerously_override_recurrence_limit"))):
-            raise
-        excess = error
-    if objection or excess:
-        if excess and not (call.caller.admin or call.approved):  # The card goes to someone else.
-            call.tell_chat(card.cost(call, excess))
-        reasons = filter(None, [objection, excess.cost if excess else ""])
-        shown = "\n".join([*reasons, "", card.details(call, after, flags)])
-        call.need_approval(f"tasks {verb}", flags, shown, card.summary(call, verb, after, excess))
-
-
-def _local(task: Task | Heading, time: datetime | None) -> datetime | None:
-    return time and datetime.fromtimestamp(time.timestamp() // 1, ZoneInfo(task.timezone))
-
-
-def _summary(task: Task | Heading) -> View:
-    return {
-        "series_id": task.series_id,
-        "name": task.name,
-        "status": task.status,
-        "schedule": task.recurrence or "once",
-        "timezone": task.timezone,
-        "next_run": _local(task, task.next_run if task.status is Status.PENDING else None),
-        "last_run": _local(task, task.last_run),
-        "runs": task.runs,
-        "failed_runs": task.failed_runs,
-    }
-
-
-def _outline(call: Call, task: Task) -> View:
-    """Return what an admin may know of a task that they may not read."""
-    user = users.get(call.db, task.user_id)
-    whose = {"acts_for": user.name if user else None, "running": task.request_id is not None}
-    return _summary(task) | {"series_id": task.alias, "name": "(private)"} | whose
-
-
-def _confirmation(call: Call, task: Task) -> View:
-    """Describe a task with its next runs. For a paused task, the runs are those that it would have."""
-    times = islice(schedule.runs_after(task, call.now), 3) if task.status is Status.PAUSED and task.recurrence else None
-    chat = chats.get(call.db, task.chat_id).label if task.chat_id else "the owner's latest direct chat"
-    return _summary(task) | {
-        "next_runs": [_local(task, time) for time in times or schedule.upcoming(task, 3) if task.live],
-        "posts_to": task.destination or chat,
-        "readable_by": rights.readers(call.db, task),
-    }
-
-
-def _details(call: Call, task: Task) -> View:
-    user = users.get(call.db, task.user_id)
-    return _confirmation(call, task) | {
-        "group": agents.get(call.db, task.agent_id).name,
-        "acts_for": user.name if user else None,
-        "running": task.request_id is not None,
-        "until": _local(task, task.until),
-        "grace": str(schedule.grace(task)),
-        **{
-            name: getattr(task, name) or None
-            for name in ("problem", "recurrence", "model", "effort", "prompt", "text", "script")
-        },
-    }

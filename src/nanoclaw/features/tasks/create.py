@@ -18,7 +18,7 @@ from nanoclaw.core.store.messages import Place
 from nanoclaw.features.tasks import limits, schedule
 from nanoclaw.features.tasks import store as tasks
 from nanoclaw.features.tasks.store import Status, Task
-from nanoclaw.support.times import parse_duration
+from nanoclaw.support.times import parse_duration, parse_time
 
 MAX_NAME = 100
 MAX_WORDS_BYTES = 24 * 1024  # A prompt and a script must fit on one approval card.
@@ -129,9 +129,9 @@ def _retimed(task: Task, draft: TaskDraft, now: datetime) -> Task:
     if draft.grace is not None:
         task = replace(task, grace=int(parse_duration("grace", draft.grace).total_seconds()) if draft.grace else None)
     if draft.until is not None:
-        task = replace(task, until=schedule.parse_time("until", draft.until, zone, now).end if draft.until else None)
+        task = replace(task, until=parse_time("until", draft.until, zone, now).end if draft.until else None)
     if draft.process_after:
-        when = schedule.parse_time("process-after", draft.process_after, zone, now).start
+        when = parse_time("process-after", draft.process_after, zone, now).start
         if when < now - JUST_NOW:
             raise InvalidError(
                 f"process-after: {draft.process_after} has passed. It is {now.astimezone(zone):%F %R} in {zone.key}."

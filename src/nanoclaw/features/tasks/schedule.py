@@ -1,6 +1,5 @@
 """When a task runs. All of it is pure, and every time that it returns is in UTC."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -11,12 +10,10 @@ from cronsim import CronSim, CronSimError
 
 from nanoclaw.core.errors import InvalidError
 from nanoclaw.features.tasks.store import Status, Task
-from nanoclaw.support.times import DURATION, Span, in_digits, parse_duration, parse_span
 
 RECURRING_GRACE = timedelta(hours=4)
 ONE_OFF_GRACE = timedelta(hours=24)
 MAX_CRON = 500
-LAST_YEAR = 9000  # cronsim looks 50 years ahead, and a datetime ends with 9999.
 NAMES = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -26,13 +23,10 @@ NAMES = {
     "@yearly": "0 0 1 1 *",
     "@annually": "0 0 1 1 *",
 }
-_RELATIVE = re.compile(rf"(?:in |\+)?({DURATION.pattern})(?: from now)?")
-_LOCAL_CLOCK = re.compile(r"(\d\d?):(\d\d)[:.\d]*$")
-_OFFSET = re.compile(r":\d\d(?:\.\d+)? *[+-]")
 
 
 def parse_cron(text: str) -> str:
-    """Parse a cron line into five fields."""
+    """Check a cron line or a name such as @daily, and return it as five fields."""
     line = " ".join(text.split())
     line = NAMES.get(line.lower(), line)
     try:
@@ -45,29 +39,6 @@ def parse_cron(text: str) -> str:
             "Write minute, hour, day of month, month and day of week, such as '0 9 * * 1-5', or a name such as @daily."
         ) from None
     return line
-
-
-def parse_time(field: str, text: str, zone: ZoneInfo, now: datetime) -> Span:
-    """Parse a time to come: a duration counts from now, and a time of day that has passed is tomorrow's."""
-    text = text.strip()
-    if relative := _RELATIVE.fullmatch("0s" if text.lower() == "now" else text.lower()):
-        wait = min(parse_duration(field, relative[1]), timedelta(days=366 * (LAST_YEAR - now.year)))
-        span = Span(now + wait, now + wait)
-    else:
-        text = in_digits(text, now.astimezone(zone), "future")
-        span = parse_span(field, text, zone, now)
-        if span.end <= now and re.match(r"\d\d?:", text):
-            span = parse_span(field, text, zone, now.astimezone(zone) + timedelta(days=1))
-    if not 1970 <= span.start.year < LAST_YEAR:
-        raise InvalidError(f"{field}: {text!r} is too far off.")
-    if (clock := _LOCAL_CLOCK.search(text)) and not _OFFSET.search(text):
-        local = span.start.astimezone(zone)
-        if (local.hour, local.minute) != (int(clock[1]), int(clock[2])):
-            raise InvalidError(f"{field}: the clocks skip {text} in {zone.key}. Choose a time before or after that.")
-        if local.utcoffset() != (second := local.replace(fold=1)).utcoffset():
-            both = " or ".join(each.isoformat(timespec="minutes") for each in (local, second))
-            raise InvalidError(f"{field}: {text} comes twice in {zone.key}, as the clocks go back. Write {both}.")
-    return span
 
 
 def occurrences(cron: str, zone: ZoneInfo, after: datetime) -> Iterator[datetime]:

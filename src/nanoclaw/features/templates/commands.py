@@ -51,7 +51,7 @@ def update(
 ) -> str:
     """Bring an agent to a newer version of its template. Shows the plan first; memory and local edits stay."""
     agent = call.agent(group)
-    applied = _stamp(call, agent)
+    applied = _applied_template(call, agent)
     new = load_template(template or applied.ref)
     if new.manifest.name != applied.template:
         raise RefusedError(f"{agent.name} was made from {applied.template}, not {new.manifest.name}. Make a new agent.")
@@ -65,7 +65,7 @@ def update(
     changes = any(step.action is not Action.KEEP for step in steps)
     confirm(call, plan, yes=yes or not changes)
     with applying_templates(call.db, call.home, call.now) as applier:
-        applier.apply(agent, _stamp(call, agent), new)
+        applier.apply(agent, _applied_template(call, agent), new)
         for step in audience_steps:
             step.run()
     left = Walkthrough(call, agent).run(new.services, {})
@@ -76,7 +76,7 @@ def update(
 def setup(call: Call, *, set: Addresses = None, group: Group = None) -> list[str] | str:
     """Connect an agent to its template's services, or print the commands that do."""
     agent = call.agent(group)
-    services = _services(call, agent, _stamp(call, agent))
+    services = _services(call, agent, _applied_template(call, agent))
     return Walkthrough(call, agent).run(services, parse_addresses(services, set)) or "Nothing is left to set up."
 
 
@@ -102,7 +102,7 @@ def _audience_steps(call: Call, agent: Agent, applied: AppliedTemplate, services
     return steps
 
 
-def _stamp(call: Call, agent: Agent) -> AppliedTemplate:
+def _applied_template(call: Call, agent: Agent) -> AppliedTemplate:
     if applied := applied_templates.get(call.db, agent.id):
         return applied
     raise NotFoundError(f"{agent.name} was not made from a template. `ncl templates list` shows those that were.")

@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 import aiohttp
-from tqdm import tqdm  # type: ignore[import-untyped]
 
 from nanoclaw.channels import kinds
 from nanoclaw.core.errors import InvalidError, NotFoundError, UserError
@@ -15,6 +14,7 @@ from nanoclaw.core.store import channels
 from nanoclaw.core.store.database import Database
 from nanoclaw.drivers import libraries
 from nanoclaw.net import aio
+from nanoclaw.support.progress import bar
 
 VENDORS_VOICE = "alloy"
 VOICES = (
@@ -66,7 +66,7 @@ async def fetch_voice(home: Home, voice: str) -> Path:
 
 
 async def _save(response: aiohttp.ClientResponse, path: Path) -> None:
-    bar = tqdm(desc=path.name, total=response.content_length, unit="B", unit_scale=True, disable=None)
-    with path.open("wb") as file, bar:
+    with path.open("wb") as file, bar(path.name) as progress:
         async for chunk in response.content.iter_any():
-            bar.update(file.write(chunk))
+            file.write(chunk)
+            progress(file.tell(), response.content_length)

@@ -26,7 +26,7 @@ class _Position:
 
 
 class Http:
-    """It goes through the sandbox's proxy, which urllib finds in the environment."""
+    """The transport to a remote server. It goes through the sandbox's proxy, which urllib finds in the environment."""
 
     def __init__(self, entry: Mapping[str, Any], seconds: float) -> None:
         self._url, self._seconds = entry["url"], seconds

@@ -18,9 +18,7 @@ MAX_SPEC_BYTES = 128 * 1024
 
 @dataclass(frozen=True)
 class Patience:
-    """The seconds that a turn waits for a server: for its first `start`, and more briefly for a `restart` after a
-    failure.
-    """
+    """The seconds that a turn waits for a server. A `restart` after a failure gets fewer than the first `start`."""
 
     start: float = 30
     restart: float = 3
@@ -68,7 +66,7 @@ class Servers:
         self.reports: dict[str, Report] = {}
 
     def offer(self, entries: dict[str, Json]) -> tuple[list[Tool], str]:
-        """This turn's tools, in the order of their names, and a note for the model on those that are missing."""
+        """Return this turn's tools, in the order of their names, and a note for the model on those that are missing."""
         self._follow(entries)
         self._refused = {name: each for name, each in self._refused.items() if time.monotonic() < each[0]}
         return self._collect()

@@ -33,7 +33,7 @@ class ServerTool(Tool):
 
 
 def tool_of(server: str, client: Client, listed: Json) -> Tool:
-    """Raise UnusableError for a tool that cannot be offered."""
+    """Return a server's tool as one of ours. Raise UnusableError if it cannot be offered."""
     schema = Schema(listed.get("inputSchema"))
 
     def run(context: Context, /, **arguments: Any) -> Result:

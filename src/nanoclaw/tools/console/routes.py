@@ -23,6 +23,7 @@ from nanoclaw.http.guard import CONSOLE, UnauthorizedError, bearer
 from nanoclaw.http.replies import json_response, read_body, read_command, reply_response
 from nanoclaw.http.server import Api
 from nanoclaw.http.tickets import Ticket
+from nanoclaw.support.times import parse_time
 from nanoclaw.tools.console import store
 from nanoclaw.tools.console.chats import ConsoleChats
 from nanoclaw.tools.console.forms import arguments_in, every_form, needs_fresh_login
@@ -123,7 +124,7 @@ class Console:
         asked, now = await read_body(request, Schedule), self._clock.now()
         zone = parse_zone(asked.timezone.strip()) if asked.timezone else self._settings.current().zone
         if not asked.recurrence:
-            once = schedule.parse_time("process-after", asked.process_after, zone, now).start
+            once = parse_time("process-after", asked.process_after, zone, now).start
             return json_response({"words": "Once", "runs": [once], "zone": zone.key})
         cron = schedule.parse_cron(asked.recurrence)
         runs = list(islice(schedule.occurrences(cron, zone, now), 3))

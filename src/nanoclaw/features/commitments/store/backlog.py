@@ -41,7 +41,7 @@ def is_fit(model: str, settings: Settings) -> bool:
 
 
 def model_for(db: Database, agent: Agent, settings: Settings) -> str:
-    """Empty if that agent's chats cannot be scanned."""
+    """Return the model that scans an agent's chats, or nothing if it is too small for that."""
     model = scanner(db).model or agent.model or settings.model
     return model if is_fit(model, settings) else ""
 
@@ -100,7 +100,7 @@ def add_history(db: Database, agent_id: AgentId, since: datetime) -> None:
 
 
 def ask_for_run(db: Database, now: datetime) -> int:
-    """Returns its number. It also retries what was skipped, and reviews each decision."""
+    """Ask for a run, and return its number. It also retries what was skipped, and reviews each decision."""
     with db.transaction():
         db.run("UPDATE scans SET state = 'waiting', failures = 0 WHERE state = 'skipped'")
         db.run("UPDATE decisions SET review_at = ? WHERE review_at IS NOT NULL", now)

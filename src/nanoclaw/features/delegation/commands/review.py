@@ -8,7 +8,7 @@ from nanoclaw.core.agents.prompting import prompts_beside
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import Access, command
 from nanoclaw.core.errors import InvalidError, RefusedError, UserError
-from nanoclaw.core.inbound.attachments import offer_files, safe_name
+from nanoclaw.core.inbound.attachments import discard_files, offer_files, safe_name
 from nanoclaw.core.store import messages, requests
 from nanoclaw.core.text import fenced
 from nanoclaw.features.delegation import review as round_two
@@ -17,6 +17,7 @@ from nanoclaw.features.delegation.store import Delegation, Kind, mark_heard
 from nanoclaw.features.memory.news import snapshot_file
 from nanoclaw.protocol import layout
 from nanoclaw.protocol.mailbox import MAX_FILE_BYTES, MAX_FILES
+from nanoclaw.support.files import locate, store_file
 
 prompt = prompts_beside(Path(__file__).parent)
 
@@ -63,12 +64,12 @@ def _start(call: Call, draft: str, sources: list[str]) -> Delegation:
     assert call.caller.scope
     contents: dict[str, bytes] = {}
     for path in (draft, *sources):
-        safe_dir, inner = round_two.locate(path, call.caller.mounts)
+        safe_dir, inner = locate(path, call.caller.mounts)
         limit = MAX_FILE_BYTES if contents else round_two.MAX_DRAFT_BYTES
         contents[safe_name(PurePosixPath(path).name, contents)] = safe_dir.read(inner, limit)
     name = next(iter(contents))
     round_two.lines_of(contents[name], draft)
-    files = tuple(round_two.store(call.home, *each) for each in contents.items())
+    files = tuple(store_file(call.home, *each) for each in contents.items())
     wanted = DelegationRequest(
         Kind.REVIEW,
         call.caller.scope.agent,
@@ -83,5 +84,4 @@ def _start(call: Call, draft: str, sources: list[str]) -> Delegation:
         spare -= set(messages.get(call.db, delegation.message_id).files)
         return delegation
     finally:
-        for file in spare:
-            (call.home.files / file.key).unlink()
+        discard_files(call.home, spare)

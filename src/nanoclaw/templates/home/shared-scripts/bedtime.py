@@ -27,7 +27,7 @@ KEYS: dict[str, tuple[str, Callable[[Any], bool]]] = {
 
 
 def load() -> tuple[list[str], dict[str, Any]]:
-    """What to turn off, and the music."""
+    """Read the routine, and return what to turn off and the music."""
     try:
         routine = tomllib.loads(read_file(ROUTINE))
     except tomllib.TOMLDecodeError as error:
@@ -59,7 +59,7 @@ def near(found: float | None, wanted: float) -> bool:
 
 
 def play(music: dict[str, Any]) -> str:
-    """One step, so that nothing plays unless the volume is down."""
+    """Start the music. It is one step, so that nothing plays unless the volume is down."""
     player = music["player"]
     if "volume_percent" in music:
         set_attribute("volume_set", player, "volume_level", music["volume_percent"] / 100)
@@ -72,7 +72,7 @@ def play(music: dict[str, Any]) -> str:
 
 
 def set_timer(player: str, seconds: int) -> str:
-    """Home Assistant does not show the timer, so the speaker itself is asked."""
+    """Set the sleep timer. Home Assistant does not show it, so the speaker itself is asked."""
     act("sonos.set_sleep_timer", player, {"sleep_time": seconds})
     envelope = (
         '<?xml version="1.0"?><s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/"'

@@ -16,7 +16,7 @@ MAX_WAIT_SECONDS = 5
 
 
 class StepError(Exception):
-    """Its text is for the person."""
+    """A failure whose message is for the person."""
 
 
 def setting(name: str) -> str:
@@ -26,7 +26,7 @@ def setting(name: str) -> str:
 
 
 def send(request: Request, *, again: bool = True) -> bytes:
-    """A write has no time limit, since it may be waiting for an admin."""
+    """Send a request, and return the answer. A write has no time limit, since it may be waiting for an admin."""
     try:
         with urlopen(request, timeout=None if request.data else READ_SECONDS) as response:
             return bytes(response.read())

@@ -52,7 +52,7 @@ def clone(repository: Repository) -> str:
 
 
 def propose(folder: str, title: str, reason: str) -> str:
-    """After a failure it can be run again: what was committed or pushed stays."""
+    """Commit, push and open a pull request. It can be run again after a failure: what was done stays."""
     repository = Repository.at(git(folder, "remote", "get-url", "origin"))
     token = setting(repository.secret)
     base = call(repository.api, token)["default_branch"]
@@ -70,7 +70,7 @@ def propose(folder: str, title: str, reason: str) -> str:
 
 
 def open_pulls(repository: Repository) -> str:
-    """GitHub sizes a page by `per_page`, and Forgejo by `limit`, which its operator may have capped."""
+    """List the open pull requests. GitHub sizes a page by `per_page`, and Forgejo by `limit`, which may be capped."""
     token = os.environ.get(repository.secret)
     lines: list[str] = []
     for page in range(1, MAX_PAGES + 1):

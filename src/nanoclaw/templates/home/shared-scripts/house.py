@@ -24,7 +24,10 @@ def api(path: str, body: object = None) -> Any:
 
 
 def act(service: str, entity: str, data: dict[str, Any], done: Check | None = None) -> Any:
-    """The entity's state afterwards. Home Assistant answers 200 even when the device is gone or did nothing."""
+    """Call a service, and return the entity's state afterwards.
+
+    Home Assistant answers 200 even when the device is gone or did nothing.
+    """
     if api(f"states/{entity}")["state"] == "unavailable":
         raise StepError(f"{entity} is unavailable")
     domain, _, verb = service.partition(".")

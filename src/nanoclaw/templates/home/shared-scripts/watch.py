@@ -23,7 +23,7 @@ Look = tuple[dict[str, Any], dict[str, Any]]  # What to remember, and the news.
 
 
 def parse(line: str) -> str:
-    """As `owner/repository` or `owner/repository#12`."""
+    """Return a link as `owner/repository` or `owner/repository#12`."""
     site = rf"(?:(?:https?://)?(?:www\.)?github\.com/|{re.escape(setting('GITHUB_URL'))}/)?"
     ending = r"(?:(?:#|/issues/|/pull/)(\d+)(?:[/?#]\S*)?|/releases\S*|/tags|\.git|/)?"
     if not (found := re.fullmatch(rf"{site}([\w-]+/[\w.-]+?){ending}(?:\s+#\D.*)?", line.strip(), re.IGNORECASE)):
@@ -86,12 +86,12 @@ def clip(written: Any) -> str:
 
 
 def look(item: str, seen: dict[str, Any] | None) -> Look:
-    """The first look only notes how things stand."""
+    """Return what to remember of an item, and its news. The first look only notes how things stand."""
     return look_at_issue(item.replace("#", "/issues/"), seen) if "#" in item else look_at_releases(item, seen)
 
 
 def gate() -> None:
-    """What could not be checked fails the run, unless there is news of the rest for it to go along with."""
+    """Print the gate's verdict. What could not be checked fails the run, unless there is news of the rest."""
     before = json.loads(read_file(SEEN) or "{}")
     with ThreadPoolExecutor(AT_ONCE) as pool:
         looks = {item: pool.submit(look, item, before.get(item)) for item in watched()}

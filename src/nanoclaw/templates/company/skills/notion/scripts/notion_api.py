@@ -44,7 +44,7 @@ def call(path: str, body: object = None, *, timeout: float | None = READ_SECONDS
 
 
 def id_of(link: str) -> str:
-    """In a link, `p` is a page that is open over another, and `v` only a view."""
+    """Return the id in a link, where `p` is a page that is open over another, and `v` only a view."""
     url = urlsplit(link.strip("<>{} "))
     place = parse_qs(url.query).get("p", [url.path])[0]
     if not (found := re.search(r"([0-9a-f]{32})/?$", place.lower().replace("-", ""))):
@@ -53,7 +53,7 @@ def id_of(link: str) -> str:
 
 
 def words(value: Any) -> str:
-    """Of a property, whatever its type."""
+    """Return a property as text, whatever its type."""
     match value:
         case list():
             return ("" if value and "plain_text" in value[0] else ", ").join(filter(None, map(words, value)))
@@ -67,7 +67,7 @@ def words(value: Any) -> str:
 
 
 def rows(database: Any) -> Iterator[Any]:
-    """Those that were edited last come first."""
+    """Yield a database's rows, the last edited first."""
     for source in database["data_sources"]:
         query = {"page_size": 100, "sorts": [{"timestamp": "last_edited_time", "direction": "descending"}]}
         more = True

@@ -32,7 +32,7 @@ def read(path: Path) -> list[Case]:
 
 
 def numbers(column: str, cells: list[str]) -> list[float] | None:
-    """None for a column of words. One that is partly numbers is refused, since either reading would mislead."""
+    """Read a column as numbers, or return None for words. A mix is refused, since either reading would mislead."""
     found = [re.fullmatch(r"[$€£]?(-?\d+(?:,\d{3})*(?:\.\d+)?) ?%?", cell) for cell in cells]
     if all(found):
         return [float(each[1].replace(",", "")) for each in found if each]
@@ -62,7 +62,10 @@ def base_rate(outcome: str, cells: list[str]) -> list[str]:
 
 
 def gaps(cases: list[Case], column: str, wanted: str) -> list[float]:
-    """From 0 to 1. Numbers differ by their share of the column's range, and an empty cell is as far as can be."""
+    """Return how far each case is from `wanted`, from 0 to 1.
+
+    Numbers differ by their share of the column's range, and an empty cell is as far as can be.
+    """
     cells = [wanted, *(case[column] for case in cases if case[column])]
     if not (values := numbers(column, cells)):
         return [float(plain(case[column]) != plain(wanted)) for case in cases]
