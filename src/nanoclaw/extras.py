@@ -37,6 +37,8 @@ def install(extra: str, *, newest: bool = False) -> None:
 
     With `newest` the pins are left out. What those libraries depend on changes only as far as they need it to.
     """
+    if not _requirements(extra):
+        return
     if extra in UNAVAILABLE.get((platform.system(), platform.machine()), ()):
         raise UserError(
             f"The optional part {extra!r} needs a library that is not published for a Mac with an Intel processor. "

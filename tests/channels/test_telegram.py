@@ -1,10 +1,17 @@
-"""Real aiogram against a fake Bot API server."""
+"""The Telegram channel against a fake Bot API server."""
 
 import itertools
+import traceback
 from importlib.util import find_spec
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
 
+from nanoclaw import extras
+from nanoclaw.channels.platform import Setup
+from nanoclaw.channels.platforms import telegram
+from nanoclaw.channels.protocol import FatalError, RetryAfterError, UndeliverableError
 from nanoclaw.core.inbound.router import Router
 from nanoclaw.testing.conformance import Conformance
 from nanoclaw.testing.install import until
@@ -113,7 +120,7 @@ class TelegramRig(Rig):
 
 @pytest.fixture
 def rig(clock):
-    need(find_spec("aiogram"), "the extra `telegram` is not installed")
+    need(find_spec("aiogram"), "aiogram, whose models check the fake, is not installed")
     with Telegram(clock) as fake:
         yield TelegramRig(fake)
 
@@ -327,3 +334,39 @@ def test_speech_goes_as_a_voice_note_unless_the_person_forbids_those(stage, rig)
     spoken, *others = (sent.message for sent in rig.fake.sent if sent.files)
     assert spoken["voice"]["duration"] == 2
     assert ["document" in each for each in others] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("answer", "raised", "words"),
+    [
+        (Refusal(429, "Too Many Requests", retry_after=7), RetryAfterError, "slow down"),
+        (Refusal(401, "Unauthorized"), FatalError, "@BotFather"),
+        (Refusal(409, "Conflict: can't use getUpdates method while webhook is active"), FatalError, "webhook"),
+        (Refusal(409, "Conflict: terminated by other getUpdates request"), ConnectionError, "another program"),
+        (Refusal(403, "Forbidden: bot was kicked"), UndeliverableError, "kicked"),
+        (Refusal(404, "Not Found"), ConnectionError, "404"),
+        (Refusal(502, "Bad Gateway"), ConnectionError, "Bad Gateway"),
+        ({"status": 413, "text": "<h1>nginx</h1>"}, UndeliverableError, "too large"),
+        ({"status": 403, "text": "<h1>Blocked by your proxy</h1>"}, ConnectionError, "not one of the Bot API"),
+        ({"status": 307, "headers": {"Location": "getMe"}}, ConnectionError, "TooManyRedirects"),
+        ({"body": b"not gzip", "headers": {"Content-Encoding": "gzip"}}, ConnectionError, "cannot be reached"),
+    ],
+)
+async def test_each_failure_gets_its_meaning_and_none_shows_the_token(answer, raised, words, clock, tmp_path):
+    async def respond(request):
+        if isinstance(answer, Refusal):
+            return web.json_response(answer.body, status=answer.body["error_code"])
+        return web.Response(**answer)
+
+    app = web.Application()
+    app.router.add_post("/{path:.*}", respond)
+    async with TestServer(app) as server:
+        values = {"token": TOKEN, "api_url": str(server.make_url("/"))}
+        with pytest.raises(raised, match=words) as caught:
+            await telegram.Telegram(Setup("telegram", values, None, tmp_path, clock)).check(print)
+    assert TOKEN.partition(":")[2] not in "".join(traceback.format_exception(caught.value))
+
+
+def test_the_extra_that_the_first_release_named_can_still_be_added(install):
+    assert extras.installed("telegram")
+    assert "is installed" in install.run("extras", "add", "telegram", "--newest").stdout

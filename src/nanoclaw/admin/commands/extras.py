@@ -58,7 +58,7 @@ def add(
         extras.install(name, newest=newest)
     if name == VOICE and (model or not voice_model(call.home).exists()):
         _fetch_voice_model(model or DEFAULT_VOICE_MODEL, voice_model(call.home))
-    if not newest:
+    if not (newest and extras.versions(name)):
         return f"{name} is installed."
     with call.db.transaction():
         for each in (each for each in channels.every(call.db) if each.kind == name):  # Saved anew, it is restarted.

@@ -1,4 +1,4 @@
-"""The words and files of a Telegram message. They are read from its JSON, which may be newer than aiogram's models."""
+"""The words and files of a Telegram message. They are read from its JSON, which may hold kinds that are new to us."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -5,18 +5,17 @@ import re
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from aiogram import Bot, exceptions, types
-from aiogram.client.session.aiohttp import AiohttpSession
-from aiogram.client.telegram import TelegramAPIServer
-from aiogram.methods import TelegramMethod
-from aiogram.utils.token import TokenValidationError
+import msgspec
 
 from nanoclaw.channels import markup, together
 from nanoclaw.channels.other_kinds import described
 from nanoclaw.channels.platform import Field, Json, Mark, Membership, PlatformChannel, Setup, Traits
+from nanoclaw.channels.platforms import _telegram_types as types
+from nanoclaw.channels.platforms._telegram_api import ApiError, BotApi
 from nanoclaw.channels.platforms._telegram_text import files_of, is_housekeeping, words_of
 from nanoclaw.channels.protocol import (
     Attachment,
@@ -32,59 +31,14 @@ from nanoclaw.channels.protocol import (
 )
 from nanoclaw.channels.rates import Rate
 from nanoclaw.core.supervisor import cancel
-from nanoclaw.net import aio
 
 SLOW_SECONDS = 0.3
 POLL_SECONDS = 25
-FILE_SECONDS = 280
 MAX_PHOTO_BYTES = 10_000_000
 # An app splits a paste at a break in the second half of the 4,096 characters that a message can have.
 SPLIT_CHARACTERS = 2000
 QUIET_POLLS = 4  # So many polls, SLOW_SECONDS apart, must bring no further part.
-# What aiogram's model is given of a message. It refuses one in which any part is newer than itself.
-MODELLED = {
-    *("message_id", "date", "chat", "from", "sender_chat", "message_thread_id", "is_topic_message"),
-    *("text", "entities", "caption", "caption_entities", "migrate_to_chat_id", "migrate_from_chat_id"),
-}
-
-
-class RawUpdates(TelegramMethod[list[dict[str, Any]]]):
-    """A getUpdates that leaves the updates unparsed.
-
-    aiogram's own getUpdates refuses the whole batch if it cannot read one update.
-    """
-
-    __returning__ = list[dict[str, Any]]
-    __api_method__ = "getUpdates"
-
-    offset: int | None
-    timeout: int
-    allowed_updates: list[str] = ["message", "callback_query", "message_reaction"]  # noqa: RUF012
-
-
-class RawChat(TelegramMethod[dict[str, Any]]):
-    """A getChat that leaves the answer unparsed, since each version of the Bot API requires more fields in it."""
-
-    __returning__ = dict[str, Any]
-    __api_method__ = "getChat"
-
-    chat_id: str
-
-
-class RawMember(TelegramMethod[dict[str, Any]]):
-    """A getChatMember that leaves the answer unparsed, for the same reason."""
-
-    __returning__ = dict[str, Any]
-    __api_method__ = "getChatMember"
-
-    chat_id: str
-    user_id: int
-
-
-class _Session(AiohttpSession):
-    def __init__(self, api: TelegramAPIServer) -> None:
-        super().__init__(api=api)
-        self._connector_type, self._connector_init = aio.Connector, {}
+WANTED = ("message", "callback_query", "message_reaction")
 
 
 class Telegram(PlatformChannel):
@@ -107,27 +61,25 @@ class Telegram(PlatformChannel):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        server = TelegramAPIServer.from_base(setup.values.get("api_url", "https://api.telegram.org"))
-        try:
-            self._bot = Bot(setup.values["token"], _Session(api=server))
-        except TokenValidationError:
-            raise FatalError("That is not a bot token. @BotFather gives one, such as 123456:ABC-DEF.") from None
+        self._api = BotApi(setup.values.get("api_url", "https://api.telegram.org"), setup.values["token"])
 
     async def check(self, say: Callable[[str], None]) -> str:
-        async with self._bot.session:
-            with self._errors():
-                me = await self._bot.get_me()
-        privacy = "" if me.can_read_all_group_messages else " In groups it sees only commands and replies to it."
-        return f"The bot is https://t.me/{me.username}.{privacy}"
+        with self._errors():
+            me = await self._api.call("getMe")
+        privacy = "" if me.get("can_read_all_group_messages") else " In groups it sees only commands and replies to it."
+        return f"The bot is https://t.me/{me['username']}.{privacy}"
 
     async def run(self, inbox: Inbox) -> None:
         self._inbox = inbox
-        async with self._bot.session:
+        async with self._api.session():
             with self._errors():
-                self._handle = f"@{(await self._bot.get_me()).username}".lower()
-                updates = await self._bot(RawUpdates(offset=None, timeout=0))
+                self._handle = f"@{(await self._api.call('getMe'))['username']}".lower()
+                updates = await self._updates(None, 0)
                 inbox.connected()
                 await self._poll(updates)
+
+    async def _updates(self, offset: int | None, wait: int) -> list[Json]:
+        return list(await self._api.call("getUpdates", offset=offset, timeout=wait, allowed_updates=WANTED))
 
     async def _poll(self, updates: list[dict[str, Any]]) -> None:
         """Take updates in order. One that is slow, as with a download, holds up only its own chat.
@@ -157,7 +109,7 @@ class Telegram(PlatformChannel):
                 offset = min(unfinished, default=max(taking) + 1 if taking else None)
                 taking = {number: each for number, each in taking.items() if number >= (offset or 0)}
                 wait = 0 if unfinished else POLL_SECONDS
-                updates = await self._bot(RawUpdates(offset=offset, timeout=wait), POLL_SECONDS + 15)
+                updates = await self._updates(offset, wait)
         finally:
             await cancel(*(task for _, task in taking.values()))
 
@@ -169,7 +121,7 @@ class Telegram(PlatformChannel):
                 if "message" in update:
                     await self._take_message(update["message"])
                 else:
-                    await self._take(types.Update.model_validate(update))
+                    await self._take(msgspec.convert(update, types.Choice))
 
     async def _take_message(self, raw: Json) -> None:
         message = _modelled(raw)
@@ -202,29 +154,29 @@ class Telegram(PlatformChannel):
         where: dict[str, Any] = {"chat_id": message.chat, "message_thread_id": int(message.thread or 0) or None}
         in_group = message.chat.startswith("-")
         if in_group and not message.number and (cause := self._number(message.chat, message.reply_to or "")):
-            where["reply_parameters"] = types.ReplyParameters(message_id=cause, allow_sending_without_reply=True)
+            where["reply_parameters"] = {"message_id": cause, "allow_sending_without_reply": True}
         with self._errors():
             if message.files:
-                return self._id(await self._send_file(message.files[0], where))
-            return self._id(await self._bot.send_message(**_content(message), **where))
+                return self._id(_modelled(await self._send_file(message.files[0], where)))
+            return self._id(_modelled(await self._api.call("sendMessage", **_content(message), **where)))
 
     async def edit(self, message_id: str, message: Outgoing) -> None:
         number = self._own_number(message.chat, message_id)
         with self._errors():
             try:
-                await self._bot.edit_message_text(chat_id=message.chat, message_id=number, **_content(message))
-            except exceptions.TelegramBadRequest as error:
-                if "message is not modified" not in error.message:
+                await self._api.call("editMessageText", chat_id=message.chat, message_id=number, **_content(message))
+            except ApiError as error:
+                if "message is not modified" not in str(error):
                     raise
 
     async def delete(self, chat: str, message_id: str) -> None:
         with self._errors():
-            await self._bot.delete_message(chat, self._own_number(chat, message_id))
+            await self._api.call("deleteMessage", chat_id=chat, message_id=self._own_number(chat, message_id))
 
     async def membership(self, chat: str, accounts: Sequence[str]) -> Membership:
         for account in filter(str.isdecimal, accounts):
             with self._errors():
-                member = await self._bot(RawMember(chat_id=chat, user_id=int(account)))
+                member = await self._api.call("getChatMember", chat_id=chat, user_id=int(account))
             if member["status"] in ("creator", "administrator"):
                 return Membership.WRITER
             if member["status"] == "member" or member.get("is_member"):
@@ -233,38 +185,41 @@ class Telegram(PlatformChannel):
         return Membership.ABSENT
 
     async def _members_may_post(self, chat: str) -> bool:
-        with suppress(exceptions.TelegramAPIError):
-            return bool((await self._bot(RawChat(chat_id=chat))).get("permissions", {}).get("can_send_messages", True))
+        with suppress(ApiError, ConnectionError):
+            group = await self._api.call("getChat", chat_id=chat)
+            return bool(group.get("permissions", {}).get("can_send_messages", True))
         return False
 
     async def react(self, chat: str, message_id: str, emoji: str, *, on: bool) -> None:
         if number := self._number(chat, message_id):
+            reaction = [{"type": "emoji", "emoji": emoji}] if on else []
             with self._errors():
-                await self._bot.set_message_reaction(chat, number, [types.ReactionTypeEmoji(emoji=emoji)] if on else [])
+                await self._api.call("setMessageReaction", chat_id=chat, message_id=number, reaction=reaction)
 
     async def typing(self, chat: str, thread: str) -> None:
         with self._errors():
-            await self._bot.send_chat_action(chat, "typing", message_thread_id=int(thread or 0) or None)
+            await self._api.call(
+                "sendChatAction", chat_id=chat, action="typing", message_thread_id=int(thread or 0) or None
+            )
 
-    async def _send_file(self, file: File, where: dict[str, Any]) -> types.Message:
-        upload = types.FSInputFile(file.path, file.name)
+    async def _send_file(self, file: File, where: dict[str, Any]) -> Any:
         if seconds := file.voice_seconds:
-            with suppress(exceptions.TelegramBadRequest):  # A person can forbid voice notes.
-                return await self._bot.send_voice(voice=upload, duration=seconds, request_timeout=FILE_SECONDS, **where)
+            with _unless_bad_request():  # A person can forbid voice notes.
+                return await self._api.call("sendVoice", voice=file, duration=seconds, **where)
         if file.media_type in ("image/jpeg", "image/png") and file.path.stat().st_size <= MAX_PHOTO_BYTES:
-            with suppress(exceptions.TelegramBadRequest):  # Too long or wide for a photo, or not a picture at all.
-                return await self._bot.send_photo(photo=upload, request_timeout=FILE_SECONDS, **where)
-        return await self._bot.send_document(document=upload, request_timeout=FILE_SECONDS, **where)
+            with _unless_bad_request():  # Too long or wide for a photo, or not a picture at all.
+                return await self._api.call("sendPhoto", photo=file, **where)
+        return await self._api.call("sendDocument", document=file, **where)
 
-    async def _take(self, update: types.Update) -> None:
+    async def _take(self, update: types.Choice) -> None:
         if (click := update.callback_query) and click.message:
-            event = _event(click.message.chat, click.from_user, click.id, click.data or "")
+            event = _event(click.message.chat, click.from_user, click.id, click.data)
             await self._inbox.choose(replace(event, reply_to=self._id(click.message)))
-            with suppress(exceptions.TelegramAPIError):  # It stops the button's spinner, unless the click is too old.
-                await self._bot.answer_callback_query(click.id)
+            with suppress(ApiError, ConnectionError):  # It stops the button's spinner, unless the click is too old.
+                await self._api.call("answerCallbackQuery", callback_query_id=click.id)
         elif (reaction := update.message_reaction) and reaction.user:
             for added in reaction.new_reaction:
-                if isinstance(added, types.ReactionTypeEmoji) and added not in reaction.old_reaction:
+                if added.emoji and added not in reaction.old_reaction:
                     event = _event(reaction.chat, reaction.user, f"{update.update_id}{added.emoji}", added.emoji)
                     await self._inbox.choose(replace(event, reply_to=self._id(reaction)))
 
@@ -284,12 +239,12 @@ class Telegram(PlatformChannel):
         return replace(
             _event(message.chat, sender, self._id(message), text.removeprefix("/start ")),  # t.me/BOT?start=CODE
             thread=str(message.message_thread_id) if message.is_topic_message else "",
-            mentioned=named or self._bot.id in addressed,
+            mentioned=named or self._api.bot_id in addressed,
             reply_to=self._id(_modelled(cause)) if cause else None,
             quoted=raw.get("quote", {}).get("text") or words_of(answered),
             attachments=attachments,
             quoted_files=self._attachments(answered),
-            sent_at=message.date,
+            sent_at=datetime.fromtimestamp(message.date, UTC),
         )
 
     def _attachments(self, message: Json) -> tuple[Attachment, ...]:
@@ -305,21 +260,20 @@ class Telegram(PlatformChannel):
 
     async def _download(self, file_id: str) -> AsyncIterator[bytes]:
         with self._errors():
-            file = await self._bot.get_file(file_id)
-        url = self._bot.session.api.file_url(self._bot.token, file.file_path or "")
-        async for chunk in self._bot.session.stream_content(url, timeout=FILE_SECONDS):
+            file = await self._api.call("getFile", file_id=file_id)
+        async for chunk in self._api.download(file.get("file_path", "")):
             yield chunk
 
-    def _id(self, message: types.MaybeInaccessibleMessageUnion | types.MessageReactionUpdated) -> str:
+    def _id(self, message: types.Message | types.ReactionChange) -> str:
         """Return a message's id, with its bot and chat.
 
         Numbers start from 1 again with a new bot, and in a group that becomes a supergroup.
         """
-        return f"{self._bot.id}:{message.chat.id}:{message.message_id}"
+        return f"{self._api.bot_id}:{message.chat.id}:{message.message_id}"
 
     def _number(self, chat: str, message_id: str) -> int | None:
         written_in, _, number = message_id.rpartition(":")
-        return int(number) if written_in == f"{self._bot.id}:{chat}" else None
+        return int(number) if written_in == f"{self._api.bot_id}:{chat}" else None
 
     def _own_number(self, chat: str, message_id: str) -> int:
         if number := self._number(chat, message_id):
@@ -330,43 +284,54 @@ class Telegram(PlatformChannel):
     def _errors(self) -> Iterator[None]:
         try:
             yield
-        except exceptions.TelegramRetryAfter as error:
-            raise RetryAfterError(error.retry_after) from None
-        except exceptions.TelegramUnauthorizedError:
-            raise FatalError("Telegram does not accept the bot token. Get a new one from @BotFather.") from None
-        except exceptions.TelegramConflictError as error:
-            if "webhook" in error.message:
-                raise FatalError("Another service gets this bot's messages by webhook. Use a bot of its own.") from None
-            raise ConnectionError("another program is polling with the same bot token") from None
-        except exceptions.TelegramMigrateToChat as error:
-            self._inbox.moved(str(getattr(error.method, "chat_id", "")), str(error.migrate_to_chat_id))
-            raise RetryAfterError(0) from None
-        except exceptions.TelegramBadRequest as error:
-            refusal = MarkupRefusedError if "entit" in error.message.lower() else UndeliverableError
-            raise refusal(error.message) from None
-        except (exceptions.TelegramForbiddenError, exceptions.TelegramEntityTooLarge) as error:
-            raise UndeliverableError(error.message) from None
-        except exceptions.ClientDecodeError:
-            raise ConnectionError("the server's answer is not one of the Bot API") from None
+        except ApiError as error:
+            if error.retry_after:
+                raise RetryAfterError(error.retry_after) from None
+            if error.moved_to:
+                self._inbox.moved(error.chat, str(error.moved_to))
+                raise RetryAfterError(0) from None
+            raise _meaning_of(error) from None
+
+
+def _meaning_of(error: ApiError) -> Exception:
+    """Return the error that tells the host what to do about a refusal."""
+    match error.status:
+        case 401:
+            return FatalError("Telegram does not accept the bot token. Get a new one from @BotFather.")
+        case 409 if "webhook" in str(error):
+            return FatalError("Another service gets this bot's messages by webhook. Use a bot of its own.")
+        case 409:
+            return ConnectionError("another program is polling with the same bot token")
+        case 400 if "entit" in str(error).lower():
+            return MarkupRefusedError(str(error))
+        case 400 | 403 | 413:
+            return UndeliverableError(str(error))
+    return ConnectionError(f"Telegram answered {error.status}: {error}")
+
+
+@contextmanager
+def _unless_bad_request() -> Iterator[None]:
+    try:
+        yield
+    except ApiError as error:
+        if not error.is_bad_request:
+            raise
 
 
 def _content(message: Outgoing) -> dict[str, Any]:
     """Return the arguments that say what a text message shows."""
-    buttons = [
-        [types.InlineKeyboardButton(text=option, callback_data=str(number))]
-        for number, option in enumerate(message.options, 1)
-    ]
+    buttons = [[{"text": option, "callback_data": str(number)}] for number, option in enumerate(message.options, 1)]
     return {
         "text": message.text,
         "parse_mode": "HTML" if message.formatted else None,
         # For a preview Telegram would fetch an address that the agent chose, past the gateway's rules.
-        "link_preview_options": types.LinkPreviewOptions(is_disabled=True),
-        "reply_markup": types.InlineKeyboardMarkup(inline_keyboard=buttons) if buttons else None,
+        "link_preview_options": {"is_disabled": True},
+        "reply_markup": {"inline_keyboard": buttons} if buttons else None,
     }
 
 
 def _modelled(message: Json) -> types.Message:
-    return types.Message.model_validate({field: message[field] for field in message.keys() & MODELLED})
+    return msgspec.convert(message, types.Message)
 
 
 def _may_go_on(message: Json) -> bool:
@@ -407,21 +372,23 @@ def _event(chat: types.Chat, sender: types.User | types.Chat, event_id: str, tex
         id=event_id,
         sender=str(sender.id),
         text=text,
-        sender_name=sender.full_name,
+        sender_name=sender.title
+        if isinstance(sender, types.Chat)
+        else f"{sender.first_name} {sender.last_name}".strip(),
         direct=chat.type == "private",
         standing=standing,
-        chat_name=chat.title or "",
+        chat_name=chat.title,
     )
 
 
-def _marked(message: types.Message) -> list[types.MessageEntity]:
-    return message.entities or message.caption_entities or []
+def _marked(message: types.Message) -> Sequence[types.Entity]:
+    return message.entities or message.caption_entities
 
 
 def _handles(message: types.Message) -> set[str]:
     """Return each @name that it mentions, or puts after a command."""
     naming = (each for each in _marked(message) if each.type in ("mention", "bot_command"))
-    words = (each.extract_from(message.text or message.caption or "").lower() for each in naming)
+    words = (each.part_of(message.text or message.caption).lower() for each in naming)
     return {word[word.index("@") :] for word in words if "@" in word}
 
 
