@@ -34,3 +34,10 @@ class LeavesOrphans(Protocol):
     """A driver whose sandboxes leave something behind when a host dies. The host calls it at start, and each minute."""
 
     async def remove_orphans(self) -> None: ...
+
+
+@runtime_checkable
+class Closable(Protocol):
+    """A driver that keeps something running between sandboxes. The host closes it once they have all ended."""
+
+    def close(self) -> None: ...

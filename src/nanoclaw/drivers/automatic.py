@@ -7,7 +7,7 @@ import shutil
 from nanoclaw.core.home import Home
 from nanoclaw.core.sandbox.spec import Announce, Sandbox, SandboxError, Spec, to_terminal
 from nanoclaw.core.settings import SandboxSettings
-from nanoclaw.drivers.abilities import Abilities, Driver
+from nanoclaw.drivers.abilities import Abilities, Closable, Driver
 from nanoclaw.drivers.probe import probe
 from nanoclaw.drivers.registry import factory
 
@@ -40,6 +40,10 @@ class Automatic:
             except SandboxError:
                 pass
         return await (await self._driver()).start(spec, announce)
+
+    def close(self) -> None:
+        if isinstance(self._bubblewrap, Closable):
+            self._bubblewrap.close()
 
     async def _driver(self) -> Driver:
         async with self._choosing:

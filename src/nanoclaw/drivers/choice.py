@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from nanoclaw.core.home import Home
 from nanoclaw.core.sandbox.spec import Announce, Sandbox, Spec, to_terminal
 from nanoclaw.core.settings import SandboxSettings, SettingsFile
-from nanoclaw.drivers.abilities import Driver, LeavesOrphans
+from nanoclaw.drivers.abilities import Closable, Driver, LeavesOrphans
 from nanoclaw.drivers.registry import factory
 
 if TYPE_CHECKING:
@@ -43,6 +43,10 @@ class Drivers:
     async def start(self, spec: Spec, announce: Announce = to_terminal) -> Sandbox:
         return await self.named(spec.driver).start(spec, announce)
 
+    def close(self) -> None:
+        for driver in [each for each in self._made.values() if isinstance(each, Closable)]:
+            driver.close()
+
     async def remove_orphans(self) -> None:
         for driver in [each for each in self._made.values() if isinstance(each, LeavesOrphans)]:
             await driver.remove_orphans()
@@ -52,6 +56,7 @@ def start(host: "Host") -> None:
     from nanoclaw.drivers.room import WaitingForRoom  # It needs asyncio, which commands do without.
 
     drivers = host.provide(Drivers(host.home, lambda: host.settings.current().sandbox))
+    host.on_exit.callback(drivers.close)
     host.driver = WaitingForRoom(host, drivers)
     drivers.named()  # A misspelt name stops the host here, like any other mistake in the settings.
     host.supervisor.schedule("orphaned sandboxes", drivers.remove_orphans, every=ORPHANS_SECONDS)

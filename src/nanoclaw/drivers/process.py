@@ -33,14 +33,19 @@ KEEPER = (
 
 @dataclass(frozen=True)
 class Launch:
-    """How to start a sandbox's process. `confine` is called as soon as the program has been spawned."""
+    """How to start a sandbox's process.
+
+    `confine` is called as soon as the program has been spawned, with the runner's standard streams. The program has
+    them too, unless `instead` is given for its input and output.
+    """
 
     executable: str
     argv: Sequence[str]
     descriptors: Sequence[int]
-    confine: Callable[[], None]
+    confine: Callable[[Sequence[int]], None]
     usage: Callable[[], Usage]
     cgroups: Sequence[str]
+    instead: int | None = None
 
 
 class SandboxProcess:
@@ -55,6 +60,7 @@ class SandboxProcess:
         self._usage: Callable[[], Usage] = Usage
         self._loop = asyncio.get_running_loop()
         self._child: Popen[bytes] | None = None
+        self._pipes: list[IO[bytes]] = []  # Our ends of the runner's standard streams.
         self._group: int | None = None
         self._group_lock = threading.Lock()
         self._stopping = False
@@ -124,26 +130,30 @@ class SandboxProcess:
         try:
             with launch() as program, ExitStack() as ending:
                 command = (*KEEPER, *program.cgroups)
-                indexer = Popen(command, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, cwd="/", process_group=0)
-                ending.enter_context(indexer)
-                self._group = indexer.pid
+                keeper = Popen(command, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, cwd="/", process_group=0)
+                ending.enter_context(keeper)
+                self._group = keeper.pid
                 ending.callback(self._kill, last=True)
-                self._child = Popen(
-                    program.argv,
-                    executable=program.executable,
-                    pass_fds=program.descriptors,
-                    stdin=PIPE,
-                    stdout=PIPE,
-                    stderr=PIPE,
-                    env={},
-                    cwd="/",
-                    process_group=indexer.pid,
-                )
-                self._usage = program.usage
-                self._loop.call_soon_threadsafe(self._attach)
-                if self._stopping:
-                    self._kill()
-                program.confine()
+                with ExitStack() as theirs:
+                    streams = [self._open_pipe(theirs, to_runner=number == 0) for number in range(3)]
+                    self._child = Popen(
+                        program.argv,
+                        executable=program.executable,
+                        pass_fds=program.descriptors,
+                        stdin=program.instead or streams[0],
+                        stdout=program.instead or streams[1],
+                        stderr=streams[2],
+                        env={},
+                        cwd="/",
+                        process_group=keeper.pid,
+                    )
+                    ending.callback(self._child.wait)
+                    ending.callback(self._kill)
+                    self._usage = program.usage
+                    self._loop.call_soon_threadsafe(self._attach)
+                    if self._stopping:
+                        self._kill()
+                    program.confine(streams)
                 self._child.wait()
         except Exception as error:
             self._failure = error
@@ -161,12 +171,16 @@ class SandboxProcess:
             if last:
                 self._group = None
 
-    def _pipes(self) -> list[IO[bytes]]:
-        child = self._child
-        return [pipe for pipe in (child.stdin, child.stdout, child.stderr) if pipe] if child else []
+    def _open_pipe(self, theirs: ExitStack, *, to_runner: bool) -> int:
+        """Keep our end of a new pipe, and return the runner's."""
+        reading, writing = os.pipe()
+        ours, other = (writing, reading) if to_runner else (reading, writing)
+        self._pipes.append(os.fdopen(ours, "wb" if to_runner else "rb", buffering=0))
+        theirs.callback(os.close, other)
+        return other
 
     def _attach(self) -> None:
-        self._stdin, self._stdout, self._stderr = (pipe.fileno() for pipe in self._pipes())
+        self._stdin, self._stdout, self._stderr = (pipe.fileno() for pipe in self._pipes)
         for descriptor in (self._stdin, self._stdout, self._stderr):
             os.set_blocking(descriptor, False)
         self._watch_errors()
@@ -180,7 +194,7 @@ class SandboxProcess:
             self._last_rings = _read(self._stdout, READ_BYTES) or b""
             self._loop.remove_reader(self._stdout)
             self._loop.remove_reader(self._stderr)
-        for pipe in self._pipes():
+        for pipe in self._pipes:
             pipe.close()
         self._stdin = self._stdout = self._stderr = -1
         self._ended.set()

@@ -17,6 +17,7 @@ from nanoclaw.drivers.interpreter import PYTHON
 from nanoclaw.protocol import layout
 
 RUNNER = f"{layout.RUNTIME}/libexec/runner"
+FORKER = f"{layout.RUNTIME}/libexec/forker"
 RELAY = f"{layout.RUNTIME}/libexec/relay"
 POD_STREAMS = f"{layout.RUNTIME}/libexec/pod-streams"
 
@@ -47,6 +48,7 @@ def runtime_files(package: Path = PACKAGE) -> dict[str, bytes]:
     return {
         "bin/ncl": LAUNCHER.format(module="nanoclaw.runner.ncl").encode(),
         "libexec/runner": LAUNCHER.format(module="nanoclaw.runner").encode(),
+        "libexec/forker": LAUNCHER.format(module="nanoclaw.runner.forker").encode(),
         "libexec/relay": LAUNCHER.format(module="nanoclaw.runner.relay").encode(),
         "libexec/pod-streams": LAUNCHER.format(module="nanoclaw.runner.pod_streams").encode(),
         "bin/pip": PIP.encode(),

@@ -58,12 +58,18 @@ class System:
     def install(self) -> None:
         self._runtime.install()
 
-    def arguments(self) -> list[str]:
+    def arguments(self, *, only_programs: bool = False) -> list[str]:
         """Call on the thread that will spawn bwrap, and on no other: as root, this changes that thread's mounts."""
         if self._root:
             as_root.mount_public_views([*self._folders, Path("/etc")])
         runtime = ("--ro-bind", str(self._runtime.folder), layout.RUNTIME)
-        return [*self._programs(), *self._etc(), *self._interpreter(), *self._kernel, *runtime]
+        return [
+            *self._programs(),
+            *self._etc(),
+            *self._interpreter(),
+            *(() if only_programs else self._kernel),
+            *runtime,
+        ]
 
     def _public(self, path: Path) -> Path:
         return as_root.view(path) if self._root else path

@@ -1,4 +1,4 @@
-"""What the relay does to itself before it starts the command, and what it checks of the sandbox around it."""
+"""What the relay and the fork server do to themselves before a runner starts, and what the relay checks around it."""
 
 import ctypes
 import errno
@@ -18,6 +18,8 @@ from nanoclaw.protocol.tunnel import NOT_ISOLATED
 
 CLONE_NEWUSER = 0x10000000
 SET_DUMPABLE, SET_SECCOMP, DROP_BOUNDING_CAPABILITY, SET_NO_NEW_PRIVILEGES, SECCOMP_FILTER = 4, 22, 24, 38, 2
+SET_NAME, SET_CHILD_SUBREAPER = 15, 36
+CAPABILITY_VERSION = 0x20080522
 GET_INTERFACE_FLAGS, UP, LOOPBACK = 0x8913, 0x1, 0x8
 POLICY_SECONDS = 4
 CONNECT_SECONDS = 1.2  # A first packet that is lost is sent again after one.
@@ -84,6 +86,24 @@ def confine(uid: int) -> None:
     # A process that is not dumpable keeps its memory and its descriptors from others of the same user.
     if _prctl(SET_SECCOMP, SECCOMP_FILTER, ctypes.addressof(program)) or _prctl(SET_DUMPABLE, 0):
         sys.exit(f"no system call filter in the container: {os.strerror(ctypes.get_errno())}")
+
+
+def join(namespaces: Sequence[int]) -> None:
+    """Enter a sandbox's namespaces, and keep none of the capabilities that a user namespace gives to whoever enters."""
+    for namespace in namespaces:
+        if libc.setns(namespace, 0):
+            sys.exit(f"cannot join the sandbox: {os.strerror(ctypes.get_errno())}")
+    _drop_capabilities()
+    if libc.capset(ctypes.create_string_buffer(struct.pack("Ii", CAPABILITY_VERSION, 0)), bytes(24)):
+        sys.exit(f"cannot give up capabilities: {os.strerror(ctypes.get_errno())}")
+
+
+def adopt_orphans() -> None:
+    _prctl(SET_CHILD_SUBREAPER, 1)
+
+
+def rename(name: bytes) -> None:
+    libc.prctl(SET_NAME, name, 0, 0, 0)
 
 
 def _drop_capabilities() -> None:
