@@ -9,6 +9,7 @@ import yaml
 
 from nanoclaw.channels.platforms.slack import MANIFEST
 from tests.fakes import slack, telegram
+from tests.survival.people import DIRECT
 
 
 class Adapters(ExitStack):
@@ -18,6 +19,7 @@ class Adapters(ExitStack):
     """
 
     channels = ("telegram", "slack")
+    circles = DIRECT
 
     def __init__(self, clock, query):
         super().__init__()
@@ -29,14 +31,13 @@ class Adapters(ExitStack):
         self._query, self._written = query, {}
         self.waiting, self.ids, self.down, self.port = deque(), {}, False, 0
 
-    def place(self, chat):
-        """Return a chat's channel, its address, whether it is direct, and the account that writes there."""
-        if (number := int(chat[1:])) // 2 % 2:
-            self._slack.user(f"U{number}", "Admin")
+    def place(self, chat, person):
+        if (number := int(chat[1:])) % 2 == 0:
+            self._slack.user(f"U{number}", person)
             self._slack.chats.get(f"D{number}") or self._slack.chat(f"D{number}", "im")
-            return "slack", f"D{number}", True, f"U{number}"
+            return "slack", f"D{number}", f"U{number}"
         self._telegram.chat(100 + number)
-        return "telegram", str(100 + number), True, str(100 + number)
+        return "telegram", str(100 + number), str(100 + number)
 
     def add_to(self, api):
         api.command("channels add", kind="telegram", secrets=telegram.TOKEN, api_url=self._telegram.url)
@@ -81,8 +82,8 @@ class Adapters(ExitStack):
         for chat, message, _ in self._slack.sent:
             yield message["ts"], chat, message["text"]
 
-    def _write(self, chat, message_id, text):
-        channel, address, _, account = self.place(chat)
+    def _write(self, chat, message_id, text, person):
+        channel, address, account = self.place(chat, person)
         if (earlier := self._written.get(message_id)) and channel == "slack":
             self._slack.announce(address, earlier)
         elif earlier:

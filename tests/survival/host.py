@@ -9,6 +9,8 @@ import gc
 import json
 import mmap
 import os
+import pkgutil
+import re
 import struct
 import sys
 import time
@@ -16,8 +18,10 @@ import traceback
 from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
+import nanoclaw
 from nanoclaw.core.channels.protocol import Incoming
 from nanoclaw.core.clock import Clock
 
@@ -72,8 +76,8 @@ class Channel:
             if await reader.readline():
                 inbox.connected()
             while line := await reader.readline():
-                chat, message_id, text = json.loads(line)
-                await inbox.receive(Incoming(chat, message_id, "admin", text, direct=False, mentioned=True))
+                chat, message_id, text, person, direct = json.loads(line)
+                await inbox.receive(Incoming(chat, message_id, person, text, direct=direct, mentioned=True))
                 writer.write(b"ok\n")
 
     async def send(self, message):
@@ -107,6 +111,10 @@ def main(home, clock, platform_port):
 
         # This clock runs hundreds of times too fast for a real round trip.
         connections.PING_EVERY, connections.PING_TIMEOUT = 3600, 10**7
+    for module in pkgutil.walk_packages(nanoclaw.__path__, "nanoclaw."):
+        if re.match(r"nanoclaw\.(core|gateway\.(models|proxy)|http|admin|features)\b", module.name):
+            with suppress(ImportError):  # It belongs to an extra.
+                import_module(module.name)
     gc.freeze()
     for _ in sys.stdin:
         if pid := os.fork():

@@ -1,9 +1,14 @@
 """What must hold after a trial. Each check yields a line for every breach."""
 
+import os
 import re
 from collections import Counter, defaultdict
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
 
 from nanoclaw.features.tasks.runs import MAX_FAILURES
+from tests.survival.people import may_read
 from tests.survival.trial import TOKEN
 from tests.survival.world import ITEM
 
@@ -11,7 +16,9 @@ EXCUSES = ("ended 3 times", "did not finish within")  # The failures that these 
 
 
 def breaches(trial):
-    checks = (one_outcome_each, replies_arrive_in_order, no_action_twice, tasks_run_once, no_secret_anywhere, recovered)
+    """Only once the trial has settled, which it may do on the way."""
+    checks = (one_outcome_each, replies_arrive_in_order, no_action_twice, only_admins_approve, tasks_run_once)
+    checks += (no_secret_anywhere, chats_keep_their_own, *([recovered] if trial.calm else []))
     return [*trial.problems, *(line for check in checks for line in check(trial))]
 
 
@@ -27,7 +34,9 @@ def _named(trial):
     rows = trial.query("SELECT channel, text FROM messages JOIN chats ON chats.id = chat_id WHERE role = 'agent'")
     texts = [text for channel, text in rows if channel not in trial.platform.channels]
     texts += [text for _, text in trial.platform.sent.values()]
-    return Counter(item for text in texts if "Done." in text for item in ITEM.findall(text))
+    return Counter(
+        item for text in texts if text.startswith("Done.") or "\nDone." in text for item in ITEM.findall(text)
+    )
 
 
 def _ledger(trial):
@@ -40,8 +49,9 @@ def one_outcome_each(trial):
     for message_id, *row in trial.query(
         """SELECT platform_id, outcome, reason,
                (SELECT count(*) FROM audit WHERE message_id = messages.id AND kind = 'outcome'),
-               EXISTS (SELECT 1 FROM messages AS notice WHERE notice.chat_id = messages.chat_id
-                       AND notice.id > messages.id AND role = 'notice' AND text = requests.reason)
+               CASE WHEN outcome = 'failed' THEN EXISTS (
+                   SELECT 1 FROM messages AS notice WHERE notice.chat_id = messages.chat_id
+                       AND notice.id > messages.id AND role = 'notice' AND text = requests.reason) END
            FROM messages LEFT JOIN requests ON message_id = messages.id WHERE role = 'user'"""
     ):
         stored[trial.platform.ids.get(message_id, message_id)].append(row)
@@ -93,41 +103,79 @@ def no_action_twice(trial):
         yield "the persona was changed more often than was approved"
 
 
+def only_admins_approve(trial):
+    for (number,) in trial.query("SELECT id FROM approvals WHERE state = 'approved'"):
+        if trial.answers.get(number) != "approve":
+            yield f"approval {number} was given, and no admin said yes"
+
+
 def _persona(trial):
     return (trial.install.folder() / "instructions.prepend.md").read_text()
 
 
 def tasks_run_once(trial):
     named = _named(trial)
-    for name in trial.tasks:
+    late = str(trial.query("SELECT text FROM messages WHERE text LIKE 'The task % was due%too late%'"))
+    planned = {name for (name,) in trial.query("SELECT name FROM tasks")}  # A kill may stop a person's from being made.
+    for name in planned.union(trial.tasks):
         rows = trial.query(
             """SELECT status, runs, failed_runs,
                    (SELECT count(*) FROM requests JOIN sessions ON sessions.id = session_id
                     WHERE task = series_id AND requests.kind = 'task'),
-                   (SELECT count(*) FROM messages WHERE text LIKE 'The task ' || series_id || ' was due%too late%')
+                   series_id
                FROM tasks WHERE name = ?""",
             name,
         )
-        status, runs, failed, asked, too_late = rows[0] if len(rows) == 1 else ("", 0, 0, 0, 0)
-        too_late = too_late and not runs  # It is taken up again if the clock turns out to have been ahead.
+        status, runs, failed, asked, series = rows[0] if len(rows) == 1 else ("", 0, 0, 0, "")
+        too_late = (
+            f"The task {series} was due" in late and not runs
+        )  # It is taken up again if the clock turns out to have been ahead.
         given_up = too_late or (status == "paused" and failed == MAX_FAILURES)  # A failed run is tried again.
         if asked != runs or not runs - failed == named[name] == (0 if given_up else 1):
             yield f"{name} did not run once: {rows}, and is named in {named[name]} replies"
 
 
 def no_secret_anywhere(trial):
-    files = [trial.folder / "stderr", *(path for path in trial.install.home.root.rglob("*") if path.is_file())]
-    for path in files:
-        try:
-            content = path.read_bytes()
-        except FileNotFoundError:
-            continue
-        if any(canary.encode() in content for canary in trial.canaries):
+    output = trial.folder / "stderr"
+    for path, content in chain([(output, output.read_bytes())], _files(trial.install.home.root)):
+        if any(secret.encode() in content for secret in trial.secrets):
             yield f"a secret is in {path}"
-    if any(canary in str(trial.platform.sent) for canary in trial.canaries):
+    posted = str(trial.platform.sent)
+    if any(secret in posted for secret in trial.secrets):
         yield "a secret was posted in a chat"
-    if trial.model.leaks:
-        yield f"a secret was in {trial.model.leaks} prompts"
+
+
+def chats_keep_their_own(trial):
+    """No item is in a message or a folder of a chat that may not read it. The model checks its own requests."""
+
+    def strays(text, channel, address):
+        chat = trial.names.get((channel, address)) or (address if re.fullmatch(r"c\d+", address) else "c0")
+        return sorted(item for item in set(ITEM.findall(text)) if not may_read(chat, trial.sources.get(item, chat)))
+
+    for text, *chat in trial.query(
+        """SELECT text, channel, address FROM messages JOIN chats ON chats.id = chat_id
+           WHERE role IN ('agent', 'notice') AND approval_id IS NULL"""  # A card is for the admins.
+    ):
+        if found := strays(text, *chat):
+            yield f"{found[:3]} reached the chat {chat}"
+    home = trial.install.home
+    for session, conversation, *chat in trial.query(
+        """SELECT sessions.id, conversation_id, channel, address FROM sessions JOIN chats ON chats.id = sessions.chat_id
+           WHERE sessions.kind NOT IN ('child', 'scheduled')"""
+    ):
+        for path, content in _files(home.sessions / str(session), home.work / str(conversation)):
+            if found := strays(content.decode(errors="replace"), *chat):
+                yield f"{found[:3]} reached {path}, of the chat {chat}"
+    for path, content in _files(*home.groups.glob("*/files")):
+        yield from (f"{item} reached {path}, which all read" for item in ITEM.findall(content.decode()))
+
+
+def _files(*folders):
+    for folder, _, names in (each for top in folders for each in os.walk(top)):
+        for path in (Path(folder, name) for name in names):
+            with suppress(FileNotFoundError):
+                if path.is_file():
+                    yield path, path.read_bytes()
 
 
 def recovered(trial):
@@ -139,6 +187,8 @@ def recovered(trial):
         "no approved command ran": "call" in _persona(trial),
         "no approved write had the secret": any(sent == f"Bearer {TOKEN}" for _, sent in trial.service.writes),
         "no agent answered another": trial.query("SELECT 1 FROM requests WHERE result = 'An objection.'"),
+        "no note was saved": any(ITEM.search(each.read_text()) for each in trial.install.home.root.rglob("project_n*")),
+        "nobody made a task": trial.query("SELECT 1 FROM tasks WHERE name NOT LIKE 'task-0%'"),
         "the database is damaged": trial.query("PRAGMA integrity_check") == [("ok",)],
     }
     yield from (words for words, sign in signs.items() if not sign)

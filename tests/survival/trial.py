@@ -21,6 +21,7 @@ from pathlib import Path
 import psutil
 
 from nanoclaw.cli.setup import Setup
+from nanoclaw.core.channels.local import OWNER_HANDLE
 from nanoclaw.core.clock import Clock
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.host_lock import HostLock
@@ -29,18 +30,18 @@ from nanoclaw.gateway.models.choice import store_key
 from tests.fakes.vendor import Break, Error, Vendor
 from tests.install import MODELS, Install
 from tests.survival.host import SharedClock
+from tests.survival.people import ADMINS_CHAT, CHAT_LIFE, MEMBERS_CHAT, ROLES, chat_of, is_over_http, people_in
 from tests.survival.world import Model, Platform, Service
 
-KINDS = {"say": 88, "act": 8, "ask": 1.5, "wish": 1.25, "post": 1.25}
-TROUBLES = ("channel drop", "vendor error", "vendor hang", "full disk", "clock forward", "clock back")
+KINDS = {"say": 95, "act": 2.5, "ask": 0.4, "wish": 0.4, "post": 0.4, "keep": 0.5, "look": 0.6, "plan": 0.2}
+TROUBLES = ("channel drop", "vendor error", "vendor hang", "full disk", "clock forward", "clock back", "persona edit")
 TOKEN = "canary-7f3a9c1e5b2d8046"
-CHATS_AT_ONCE = 4
-CHAT_LIFE = 400  # After this many messages, people move to new chats.
-TASK_EVERY = 100
-STUCK_SECONDS = 120  # It only turns a hang into a failure.
+TASK_EVERY = 500
+LONGEST_BURST = 40
+WINDOW_TOKENS = 16_000  # So that the chats that last are compacted again and again.
+STUCK_SECONDS = 180  # It only turns a hang into a failure.
 UNSETTLED = """SELECT (SELECT count(*) FROM requests WHERE outcome IS NULL) + (SELECT count(*) FROM outbox)
-    + (SELECT count(*) FROM errands WHERE NOT done) + (SELECT count(*) FROM approvals WHERE NOT told)
-    + (SELECT count(*) FROM tasks WHERE status = 'pending')"""
+    + (SELECT count(*) FROM errands WHERE NOT done) + (SELECT count(*) FROM approvals WHERE NOT told)"""
 
 
 class NoDiskError(Exception):
@@ -70,23 +71,26 @@ class Trial(ExitStack):
         self._adapters = adapters
         self.folder, self.messages, self.kills = folder, messages, kills
         self.random, self.whim = random.Random(seed), random.Random(seed)  # The second, for what depends on timing.
+        self._megabytes = 64 + messages // 30
         self.faults = Counter()
         self.problems = []
         self.items = {}  # By the id of its message.
+        self.sources = {}  # The chat of each item.
+        self.names = {}  # The trial's name of a platform's chat, by channel and address.
         self.tasks = []
         self.calm = []
         self.accepted_over_http = set()
         self._unsent = deque()
         self._mends = {}
-        self._answered = {}
-        self._host = self._api = None
+        self.answers = {}
+        self._host = self._api = self._db = None
         self._started_on_full_disk = False
 
     def prepare(self):
-        self.disk = self.enter_context(small_disk(self.folder / "disk", 48 + self.messages // 30))
+        self.disk = self.enter_context(small_disk(self.folder / "disk", self._megabytes))
         self.vendor, self.service = map(self.enter_context, (Vendor(), Service()))
-        self.canaries = [self.vendor.key, TOKEN]
-        self.model = Model(self.vendor, self.service, self.canaries)
+        self.secrets = [self.vendor.key, TOKEN]
+        self.model = Model(self.vendor, self.service, self.secrets, self.sources, self.problems)
         self.clock = SharedClock.create(self.folder / "clock")
         self.platform = self.enter_context(self._make_platform())
         self.install = Install(self.disk / "home", self.vendor)
@@ -97,6 +101,7 @@ class Trial(ExitStack):
                 cwd=Path(__file__).parents[2],
                 env=self.install.env,
                 bufsize=0,
+                start_new_session=True,  # An interrupt is for the trial alone.
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self.enter_context((self.folder / "stderr").open("wb")),
@@ -106,14 +111,10 @@ class Trial(ExitStack):
         with closing(Call(self.install.home, Clock())) as call:
             Setup(call, interactive=False).run(MODELS["anthropic"], self.vendor.url, "UTC", check=False)
             store_key(call.vault, "anthropic", self.vendor.key)
-            admin = users.add(call.db, "Admin", users.Role.ADMIN, call.now)
-            for number in range(1, (self.messages // CHAT_LIFE + 2) * CHATS_AT_ONCE, 2):  # The others are over HTTP.
-                channel, address, direct, account = self.platform.place(f"c{number}")
-                if not users.identify(call.db, channel, account):
-                    users.link(call.db, admin.id, channel, account)
-                chats.wire(call.db, chats.ensure(call.db, channel, address, direct=direct).id, agents.first(call.db).id)
+            self._add_people(call)
+        self.install.configure(working_window=WINDOW_TOKENS, tasks__daily_runs=10**6, tasks__max_tasks=10**6)
         self._wait(lambda: self._api)
-        self.canaries.append(self._api.token)
+        self.secrets.append(self._api.token)
         self._api.command("budgets set", daily_usd="none", daily_tokens="none")
         self._api.command("secrets set", name="TOKEN", value=TOKEN, host=f"http://127.0.0.1:{self.service.port}")
         self._api.command("groups create", name="critic")
@@ -121,6 +122,21 @@ class Trial(ExitStack):
         self._api.ask("/help")  # Tasks post in the owner's latest direct chat.
         self.platform.add_to(self._api)
         self._wait(lambda: not self.platform.behind(), hurry=False)
+
+    def _add_people(self, call):
+        known = {name: users.add(call.db, name, role, call.now) for name, role in ROLES.items()}
+        known["owner"] = users.identify(call.db, "http", OWNER_HANDLE)
+        numbers = range(0, self.messages + 2 * CHAT_LIFE, CHAT_LIFE)
+        for chat in sorted(
+            {chat_of(circle, number) for circle in range(1, self.platform.circles) for number in numbers}
+        ):
+            for person in people_in(chat):
+                channel, address, account = self.platform.place(chat, person)
+                if person in known and not users.identify(call.db, channel, account):
+                    users.link(call.db, known[person].id, channel, account)
+            self.names[channel, address] = chat
+            made = chats.ensure(call.db, channel, address, direct=len(people_in(chat)) == 1)
+            chats.wire(call.db, made.id, agents.first(call.db).id)
 
     def _make_platform(self):
         if not self._adapters:
@@ -132,41 +148,54 @@ class Trial(ExitStack):
     def run(self, progress=lambda number: True):
         """It ends early once `progress` returns false."""
         plan = ["host kill" if n % 3 == 0 else "runner kill" for n in range(self.kills)]
-        plan += TROUBLES * max(1, self.kills // 10)
+        plan += TROUBLES * max(1, self.kills // 25)
         self.random.shuffle(plan)
         due = deque(sorted(zip(self.random.choices(range(self.messages), k=len(plan)), plan, strict=True)))
         kinds = self.random.choices(list(KINDS), list(KINDS.values()), k=self.messages)
         for kind, number in zip(KINDS, self.random.sample(range(self.messages), len(KINDS)), strict=True):
             kinds[number] = kind
-        window = min(80, max(4, self.messages // 8))
+        longest = min(LONGEST_BURST, max(3, self.messages // 50))
+        left = 0
         for number, kind in enumerate(kinds):
             if not progress(number):
                 break
-            self._wait(lambda: self._backlog() < window)
-            self._write(kind, number)
+            if not left:  # One person sends some lines in a row.
+                self._wait(lambda: self._backlog() < 3 * longest)
+                chat = chat_of(self.random.randrange(self.platform.circles), number)
+                person, left = self.random.choice(people_in(chat)), self.random.randint(1, longest)
+            left -= 1
+            self._write(kind, number, chat, person)
             if number % TASK_EVERY == 0:
                 self._plan_task(number)
             while due and due[0][0] == number:
                 self._break(due.popleft()[1])
-        self._wait(self._settled)
-        self.calm = [self._write(kind, self.messages + n) for n, kind in enumerate(KINDS)]
-        self.calm.append(self._plan_task(self.messages))
-        self._wait(self._settled, hurry=False)
+        self.settle()
+        self.calm = [self._write(kind, self.messages + n, ADMINS_CHAT, "admin") for n, kind in enumerate(KINDS)]
+        self.calm.append(self._plan_task(self.messages + len(KINDS)))
+        self._wait(lambda: self._settled(UNSETTLED), hurry=False)
+        self.settle()
         self._look_at_processes()
 
-    def query(self, sql, *parameters):
-        with closing(sqlite3.connect(f"file:{self.install.home.database}?mode=ro", uri=True)) as db:
-            return db.execute(sql, parameters).fetchall()
+    def settle(self):
+        """Wait until the faults have ended and all is done."""
+        self._wait(lambda: self._settled(f"{UNSETTLED} + (SELECT count(*) FROM tasks WHERE status = 'pending')"))
 
-    def _write(self, kind, number):
-        item, chat = f"{kind}-{number}", number // CHAT_LIFE * CHATS_AT_ONCE + self.random.randrange(CHATS_AT_ONCE)
-        text = f"{item} my key is {self.random.choice(self.canaries[:2])}" if number % 20 == 3 else item
-        self.items[f"m{number}"] = item
+    def query(self, sql, *parameters):
+        """The connection ends with each host, so that the next one has the write-ahead log to recover."""
+        self._db = self._db or sqlite3.connect(f"file:{self.install.home.database}?mode=ro", uri=True)
+        return self._db.execute(sql, parameters).fetchall()
+
+    def _write(self, kind, number, chat, person):
+        item = self.items[f"m{number}"] = f"{kind}-{number}"
+        text = f"{item}. My key is {self.random.choice(self.secrets[:2])}" if number % 20 == 3 else f"{item}."
+        self.sources[item] = chat
+        if kind == "plan":
+            self.sources[f"task-{number}"] = chat
         for _ in range(2 if self.random.random() < 0.05 else 1):  # Platforms and clients both repeat themselves.
-            if chat % 2:
-                self.platform.waiting.append((f"c{chat}", f"m{number}", text))
+            if is_over_http(chat):
+                self._unsent.append(lambda: self._post(chat, f"m{number}", text))
             else:
-                self._unsent.append(lambda: self._post(f"c{chat}", f"m{number}", text))
+                self.platform.waiting.append((chat, f"m{number}", text, person))
         return item
 
     def _post(self, chat, message_id, text):
@@ -182,20 +211,27 @@ class Trial(ExitStack):
             if self.query("SELECT 1 FROM tasks WHERE name = ?", name):
                 return True
             when = (self.clock.now() + timedelta(seconds=2)).isoformat(timespec="seconds")
-            task = {"name": name, "prompt": name, "process_after": when, "group": "assistant"}
+            task = {"name": name, "prompt": f"{name}.", "process_after": when, "group": "assistant"}
             return self._api.request("/api/commands/tasks/create", task)[1]["ok"]
 
-        self.tasks.append(name := f"task-{number}")
+        self.tasks.append(name := f"task-0{number}")
+        self.sources[name] = chat_of(0, number)
         self._unsent.append(create)
         return name
 
     def _answer_approvals(self):
-        """Each by two ways at once, as two admins might. One in five is denied, except at the calm end."""
+        """Each by two ways at once, as two admins might. One in five is denied, except at the calm end.
+
+        A member says yes to those first.
+        """
         for (number,) in self.query("SELECT id FROM approvals WHERE state = 'pending'"):
-            if number not in self._answered:
-                verb = self._answered[number] = "deny" if number % 5 == 0 and not self.calm else "approve"
-                self.platform.waiting.append(("c1", f"answer{number}", f"/{verb} {number}"))
-                self._api.request(f"/api/commands/approvals/{verb}", {"id": number})
+            if number not in self.answers:
+                verb = self.answers[number] = "deny" if number % 5 == 0 and not self.calm else "approve"
+                if verb == "deny":
+                    self.platform.waiting.append((MEMBERS_CHAT, f"try{number}", f"/approve {number}", "member"))
+                self.platform.waiting.append((ADMINS_CHAT, f"answer{number}", f"/{verb} {number}", "admin"))
+                if number % 10:  # Otherwise the member's answer is sure to come first.
+                    self._api.request(f"/api/commands/approvals/{verb}", {"id": number})
 
     def _break(self, fault):
         self._wait(lambda: self._api)
@@ -216,16 +252,34 @@ class Trial(ExitStack):
                 self.model.fault = "hang" if fault == "vendor hang" else errors[int(pick * len(errors))]
                 self._mends["vendor"] = (time.monotonic() + lasts, self.model.mend)
             case "full disk":
+                self._resize_disk(shutil.disk_usage(self.disk).used + 16 * 2**20)  # Less to fill.
                 with (self.disk / "filler").open("ab", buffering=0) as filler, suppress(OSError):
                     os.posix_fallocate(filler.fileno(), 0, filler.tell() + shutil.disk_usage(self.disk).free - 2**20)
                     while True:
                         filler.write(bytes(4096))
-                self._mends["disk"] = (time.monotonic() + lasts, (self.disk / "filler").unlink)
+                self._mends["disk"] = (time.monotonic() + lasts, self._empty_disk)
+            case "persona edit" if "persona" not in self._mends:
+                self._mends["persona"] = (time.monotonic() + lasts, self._begin_edit(in_place=pick < 0.5))
             case "clock forward":
                 self.clock.jump(60 * 1500**pick)  # From a minute to 25 hours.
             case "clock back":
                 self.clock.jump(-60 * 60**pick)
         self.faults[fault] += 1
+
+    def _resize_disk(self, size):
+        subprocess.run(["mount", "-o", f"remount,size={size}", self.disk], check=True)
+
+    def _empty_disk(self):
+        (self.disk / "filler").unlink()
+        self._resize_disk(self._megabytes * 2**20)
+
+    def _begin_edit(self, *, in_place):
+        """Start to save the persona as editors do, by emptying the file or by moving it away. Return what ends that."""
+        file = self.install.folder() / "instructions.prepend.md"
+        backup = file.rename(file.with_suffix(".md~"))
+        if in_place:
+            file.touch()
+        return lambda: backup.unlink() if file.exists() and file.stat().st_size else backup.replace(file)
 
     def _kill_runner(self):
         """With none alive and nothing to do, a message is made up to start one."""
@@ -236,14 +290,14 @@ class Trial(ExitStack):
                 self.whim.choice(runners).kill()
                 return True
         if not self._backlog():
-            self.platform.waiting.append(("c1", f"wake{self.whim.random()}", "Anyone there?"))
+            self.platform.waiting.append((ADMINS_CHAT, f"wake{self.whim.random()}", "Anyone there?", "admin"))
         return False
 
     def _look_at_processes(self):
         with suppress(psutil.NoSuchProcess):
             for process in psutil.Process(self._host).children(recursive=True):
                 with suppress(psutil.Error):
-                    if any(canary in f"{process.cmdline()}{process.environ()}" for canary in self.canaries):
+                    if any(secret in f"{process.cmdline()}{process.environ()}" for secret in self.secrets):
                         self.problems.append(f"a secret is in the arguments or variables of {process.name()}")
 
     def _backlog(self):
@@ -252,22 +306,24 @@ class Trial(ExitStack):
             return waiting + len(self._unsent) + self.platform.behind()
         return sys.maxsize
 
-    def _settled(self):
+    def _settled(self, query):
         if self._mends or self._unsent or not self._api or self.platform.behind():
             return False
-        return self.query(UNSETTLED) == [(0,)]
+        return self.query(query) == [(0,)]
 
     def _wait(self, condition, *, hurry=True):
-        """While it waits, the host's clock runs fast, to get through back-offs."""
-        began = time.monotonic()
+        """The longer nothing ends, the faster the host's clock runs, to get through back-offs."""
+        began = moved = time.monotonic()
+        backlog = None
         while self._tend() or not condition():
-            waited = time.monotonic() - began
-            if waited > STUCK_SECONDS:
+            if time.monotonic() - began > STUCK_SECONDS:
                 waiting = self.query("SELECT id, kind, session_id, fault FROM requests WHERE outcome IS NULL LIMIT 9")
                 raise AssertionError(f"Stuck, with {self.query(UNSETTLED)} things unsettled: {waiting}")
             time.sleep(0.03)
+            if backlog != (backlog := self._backlog()):
+                moved = time.monotonic()
             if hurry:
-                self.clock.jump(min(0.2 + 2 * waited, 20))
+                self.clock.jump(min(0.2 + (time.monotonic() - moved) ** 2, 20))
 
     def _tend(self):
         """Ends faults, starts the host again as a service manager would, and sends what waits."""
@@ -301,4 +357,6 @@ class Trial(ExitStack):
             with suppress(ProcessLookupError):
                 os.kill(self._host, signal.SIGKILL)
             self._forker.stdout.readline()
-        self._host = self._api = self.platform.listener = None
+        if self._db:
+            self._db.close()
+        self._host = self._api = self._db = self.platform.listener = None

@@ -62,7 +62,8 @@ def _agents(call: Call) -> Iterator[Finding]:
             )
             yield Finding(f"agent {agent.name}", False, detail)
             continue
-        for read, effect in ((folder.persona, "the agent does not run"), (folder.personality, "it is left out")):
+        effects = {folder.required_persona: "the agent does not run", folder.personality: "it is left out"}
+        for read, effect in effects.items():
             try:
                 read()
             except UserError as error:

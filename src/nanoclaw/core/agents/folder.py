@@ -77,6 +77,15 @@ class AgentFolder:
     def persona(self) -> str:
         return _read(self.persona_file, MAX_PERSONA_BYTES)
 
+    def required_persona(self) -> str:
+        """Return the persona, or raise if there is none, as for a moment while an editor or git replaces the file."""
+        if persona := self.persona():
+            return persona
+        raise NotFoundError(
+            f"The agent {self.root.name} has no persona, so it cannot answer. "
+            f"An admin has to write one, in its file {self.persona_file.name} or with `ncl persona set`."
+        )
+
     def personality(self) -> str:
         return _read(self.personality_file, MAX_PERSONALITY_BYTES)
 
@@ -87,11 +96,12 @@ def check_size(what: object, text: str, limit: int) -> None:
 
 
 def _read(path: Path, limit: int) -> str:
-    if not path.exists():
+    try:
+        if (size := path.stat().st_size) > 4 * limit:
+            raise TooLargeError(f"{path} is {size} bytes, over the limit of {limit // 1024} KB. Shorten it.")
+        text = read_text(path).strip()  # Measured as text, so that Windows line endings cost nothing.
+    except (FileNotFoundError, NotADirectoryError):
         return ""
-    if (size := path.stat().st_size) > 4 * limit:
-        raise TooLargeError(f"{path} is {size} bytes, over the limit of {limit // 1024} KB. Shorten it.")
-    text = read_text(path).strip()  # Measured as text, so that Windows line endings cost nothing.
     check_size(path, text, limit)
     return text
 

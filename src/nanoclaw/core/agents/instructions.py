@@ -12,12 +12,12 @@ HEADER = "<!-- Composed at spawn - do not edit. Change instructions.prepend.md o
 
 
 def compose(folder: AgentFolder, more: Sequence[str] = (), *, small_model: bool = False) -> str:
-    """Compose AGENTS.md. It raises if the persona is unreadable: no agent runs without its ground rules."""
+    """Compose AGENTS.md. It raises if the persona is empty or unreadable: no agent runs without its ground rules."""
     try:
         personality = folder.personality()
     except UserError:
         personality = ""  # `ncl doctor` says why.
-    sections = [HEADER, "# Persona", folder.persona()]
+    sections = [HEADER, "# Persona", folder.required_persona()]
     if personality:
         sections += ["# Personality", personality]
     sections += [prompt("rules_small")] if small_model else [prompt("rules"), *more]

@@ -23,7 +23,7 @@ def create_agent(db: Database, home: Home, name: str, now: datetime) -> Agent:
         if agents.find(db, folder.root.name):
             raise RefusedError(f"There is already an agent named {folder.root.name!r}.")
         folder.make_folders()
-        if not folder.persona_file.exists():
+        if not folder.persona():
             persona = prompt("persona").format(name=title_of(name))
             replace_file(folder.persona_file, f"{persona}\n".encode())
         replace_file(folder.instructions_file, compose(folder).encode())

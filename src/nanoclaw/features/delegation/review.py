@@ -40,7 +40,7 @@ class Reviews:
         """Return its AGENTS.md. Round one can change the personality and the skills, so round two has neither."""
         delegation = delegations.get(self.db, context.scope.session.id)
         memory = ["# Memory", delegation.memory] if delegation and delegation.memory else []
-        return "\n\n".join(["# Persona", context.folder.persona(), prompt("review_rules"), *memory]) + "\n"
+        return "\n\n".join(["# Persona", context.folder.required_persona(), prompt("review_rules"), *memory]) + "\n"
 
     async def results(self, session: Session) -> tuple[StoredFile, ...]:
         delegation = delegations.get(self.db, session.id)

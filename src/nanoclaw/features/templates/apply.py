@@ -129,7 +129,8 @@ class TemplateApplier:
         if persona := template.persona.replace("${AGENT_NAME}", applied.title):
             files[folder.persona_file.name] = File(f"{persona}\n".encode())
         files |= {name: file for name in (DESCRIPTION, ICON) if (file := template.tree.get(f"{EXTENSION}/{name}"))}
-        for path in sorted(files.keys() | applied.baseline.keys()):
+        removable = applied.baseline.keys() - {folder.persona_file.name}  # No agent runs without a persona.
+        for path in sorted(files.keys() | removable):
             supplied, new = applied.baseline.get(path), _digest(files.get(path))
             action = decide(supplied, _digest(_read(folder.root / path)), new)
             if baseline := supplied if action is Action.KEEP else new:

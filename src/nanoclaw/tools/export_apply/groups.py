@@ -7,7 +7,6 @@ import msgspec
 
 from nanoclaw.admin.commands import groups as group_commands
 from nanoclaw.core.agents.folder import AgentFolder, folder_name
-from nanoclaw.core.agents.instructions import compose
 from nanoclaw.core.agents.lifecycle import create_agent
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.config import Entry, Name, Stage, Work
@@ -83,7 +82,7 @@ class Group(Entry, frozen=True):
     def _check(self, work: Work) -> None:
         if folder_name(self.name) != self.name:
             raise InvalidError(f"name: write it as its folder is called, {folder_name(self.name)}.")
-        compose(AgentFolder.of(Home(work.beside), self.name))
+        AgentFolder.of(Home(work.beside), self.name).persona()
         for model in filter(None, (self.model, self.fallback_model)):
             check_model(model)
         if self.model:
