@@ -125,6 +125,7 @@ class Request:
     path: str
     headers: dict = field(repr=False)
     raw: bytes = field(repr=False)
+    peer: tuple = ()  # The connection's address.
 
     @cached_property
     def body(self):
@@ -647,7 +648,7 @@ class Vendor:
         return web.json_response({"access_token": self.key, "refresh_token": self.refresh_token, "expires_in": 3600})
 
     async def _handle(self, http):
-        request = Request(ROUTES[http.path], http.path, http.headers, await http.read())
+        request = Request(ROUTES[http.path], http.path, http.headers, await http.read(), http.protocol.peername)
         api = APIS[request.api]
         self.requests.append(request)
         step = self._refusal(api, request) or await self._next_step(request)

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Literal
 
+FORGOTTEN = "forgotten"
+
 
 @dataclass(frozen=True)
 class Part:
@@ -48,12 +50,18 @@ class ToolSpec:
 
 @dataclass(frozen=True)
 class ModelRequest:
-    """The host chooses the model. With `show`, it streams the reply's text to the chat as it comes."""
+    """The host chooses the model. With `show`, it streams the reply's text to the chat as it comes.
+
+    With `continues`, the `mark` of the latest reply, it stands for that reply's request with all but its first `kept`
+    messages replaced by these, and with its `system` and `tools`. The error FORGOTTEN asks for the whole request.
+    """
 
     system: str
     messages: tuple[Message, ...]
     tools: tuple[ToolSpec, ...] = ()
     show: bool = True
+    continues: int = 0
+    kept: int = 0
 
 
 @dataclass(frozen=True)
@@ -64,6 +72,7 @@ class ModelReply:
     tokens: int
     context_window: int
     cut_off: bool = False
+    mark: int = 0  # 0 if the host does not keep the request.
 
 
 class Fault(StrEnum):

@@ -3,10 +3,9 @@
 import asyncio
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
-import msgspec
 from pydantic_ai import direct
 from pydantic_ai import messages as ai
 from pydantic_ai.exceptions import ModelAPIError
@@ -16,7 +15,8 @@ from pydantic_ai.settings import ModelSettings
 from nanoclaw.core.model_names import LOCAL, SELF_HOSTED
 from nanoclaw.core.store.spend import Usage
 from nanoclaw.gateway.meter import Booking
-from nanoclaw.gateway.models import ollama
+from nanoclaw.gateway.models import ollama, splicing
+from nanoclaw.gateway.models.conversation import CHARACTERS_PER_TOKEN, Conversation, estimate_tokens
 from nanoclaw.gateway.models.convert import Dispensable, from_response, to_history, to_parameters
 from nanoclaw.gateway.models.endpoint import Endpoint
 from nanoclaw.gateway.models.quirks import replies
@@ -28,8 +28,6 @@ SMALL_WINDOW = 8192
 ASSUMED_WINDOW = 128_000
 MIN_OUTPUT, MAX_OUTPUT = 2048, 32_000
 SAFE_OUTPUT = 4096  # No vendor refuses this limit.
-CHARACTERS_PER_TOKEN = 4
-TOKENS_PER_IMAGE = 1500
 
 
 @dataclass(frozen=True)
@@ -44,11 +42,30 @@ class Attempt:
 async def call(
     model: Model,
     endpoint: Endpoint,
-    request: ModelRequest,
+    conversation: Conversation,
     attempt: Attempt,
     booking: Booking,
     on_text: Callable[[str], None] | None,
 ) -> ModelReply:
+    request = conversation.request
+    if endpoint.vendor not in splicing.VENDORS or attempt.left_out:
+        return await _stream(model, endpoint, request, conversation.tokens, attempt, booking, on_text)
+    key = (endpoint.model, endpoint.base_url, attempt.effort)
+    with conversation.splicer.sending(request.messages, key) as messages:
+        request = replace(request, messages=messages)
+        return await _stream(model, endpoint, request, conversation.tokens, attempt, booking, on_text)
+
+
+async def _stream(
+    model: Model,
+    endpoint: Endpoint,
+    request: ModelRequest,
+    tokens: int,
+    attempt: Attempt,
+    booking: Booking,
+    on_text: Callable[[str], None] | None,
+) -> ModelReply:
+    """Make the call. `tokens` is an estimate of the prompt, for a vendor that does not count it."""
     history = to_history(request, endpoint.model, attempt.left_out)
     if not history:
         raise ModelError(Fault.REJECTED, "There is nothing to send to the model: the conversation is empty.")
@@ -71,13 +88,13 @@ async def call(
                 if shown and text:
                     shown.feed(text)
     except (asyncio.CancelledError, SilenceError):
-        booking.usage = Usage(estimate_prompt(request))
+        booking.usage = Usage(tokens)
         raise
     finally:
         if stream:
             response = replies.mend(stream.get(), [tool.name for tool in request.tools])
             message = from_response(response, endpoint.model, attempt.left_out)
-            booking.usage = _usage(request, response, message)
+            booking.usage = _usage(tokens, response, message)
     if _broke_off(response, endpoint):
         raise ModelAPIError(endpoint.model, "The reply broke off before its end")
     if response.finish_reason == "content_filter":
@@ -135,7 +152,7 @@ def _new_text(event: ai.ModelResponseStreamEvent) -> str:
     return ""
 
 
-def _usage(request: ModelRequest, response: ai.ModelResponse, message: Message) -> Usage:
+def _usage(prompt_tokens: int, response: ai.ModelResponse, message: Message) -> Usage:
     """Return a call's usage.
 
     Vendors count at the end of a stream, and some servers never. What they did not count is estimated.
@@ -143,19 +160,6 @@ def _usage(request: ModelRequest, response: ai.ModelResponse, message: Message) 
     counted = response.usage
     output = counted.output_tokens
     if not output or response.state != "complete":
-        output = max(output, _estimate(message))
-    prompt = counted.input_tokens or estimate_prompt(request)
+        output = max(output, estimate_tokens(message))
+    prompt = counted.input_tokens or prompt_tokens
     return Usage(prompt, output, counted.cache_read_tokens, counted.cache_write_tokens)
-
-
-def estimate_prompt(request: ModelRequest) -> int:
-    fixed = len(request.system) + len(msgspec.json.encode(request.tools))
-    return fixed // CHARACTERS_PER_TOKEN + _estimate(*request.messages)
-
-
-def _estimate(*messages: Message) -> int:
-    return sum(
-        TOKENS_PER_IMAGE if part.kind == "image" else len(part.text) // CHARACTERS_PER_TOKEN + 1
-        for message in messages
-        for part in message.parts
-    )

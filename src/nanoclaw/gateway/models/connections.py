@@ -17,6 +17,7 @@ from pydantic_ai.providers import Provider, infer_provider_class
 from pydantic_ai.providers.gateway import gateway_provider
 from pydantic_ai.tools import ToolDefinition
 
+from nanoclaw.gateway.models import splicing
 from nanoclaw.gateway.models.endpoint import Endpoint
 from nanoclaw.gateway.models.quirks.requests import TolerantCompletions
 from nanoclaw.net.httpx import AsyncTransport
@@ -35,10 +36,9 @@ class Connections:
         self._models: dict[str, tuple[Endpoint, Model]] = {}
         self.http = httpx2.AsyncClient(
             timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),  # `silence` ends a silent call.
-            transport=AsyncTransport(
+            transport=_Transport(
                 limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=60)
             ),
-            event_hooks={"request": [_keep_alive]},
         )
 
     def ready(self, endpoint: Endpoint) -> Model | None:
@@ -80,20 +80,29 @@ class Connections:
         return provider
 
 
-async def _keep_alive(request: httpx2.Request) -> None:
+class _Transport(AsyncTransport):
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        request.extensions["trace"] = _keep_alive
+        if splicer := splicing.active.get():
+            body = splicer.splice(request.url.path, await request.aread())
+            stream = httpx2.ByteStream(body)  # In a new request, since a redirect sends the original again.
+            request = httpx2.Request(
+                request.method, request.url, headers=request.headers, stream=stream, extensions=request.extensions
+            )
+            request.headers["content-length"] = str(len(body))
+        return await super().handle_async_request(request)
+
+
+async def _keep_alive(event: str, details: dict[str, Any]) -> None:
     """Turn on TCP keep-alive, so that a connection which died in sleep is not taken for a model that thinks.
 
     A transport has an option for this, but ignores it on the way to a proxy.
     """
-
-    async def trace(event: str, details: dict[str, Any]) -> None:
-        if event.endswith("connect_tcp.complete"):
-            connection = details["return_value"].get_extra_info("socket")
-            connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-            for name in {"TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL"} & vars(socket).keys():
-                connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), PROBE_SECONDS)
-
-    request.extensions["trace"] = trace
+    if event.endswith("connect_tcp.complete"):
+        connection = details["return_value"].get_extra_info("socket")
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        for name in {"TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL"} & vars(socket).keys():
+            connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), PROBE_SECONDS)
 
 
 @contextmanager

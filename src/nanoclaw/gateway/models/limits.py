@@ -4,20 +4,24 @@ from typing import Any
 
 import msgspec
 
-from nanoclaw.protocol.model import Fault, ModelError, ModelRequest
+from nanoclaw.protocol.model import Fault, ModelError, ToolSpec
 
 MAX_PIECES = 40_000
 MAX_SCHEMA_NODES = 100_000
 
 
-def check_size(request: ModelRequest) -> None:
-    if sum(1 + len(message.parts) for message in request.messages) > MAX_PIECES:
+def check_pieces(count: int) -> None:
+    """Check the number of messages and of their parts together."""
+    if count > MAX_PIECES:
         raise ModelError(Fault.TOO_LONG, "The conversation has too many messages. Send /compact or /clear.")
-    written = msgspec.json.encode(request.tools)
+
+
+def check_tools(tools: tuple[ToolSpec, ...]) -> None:
+    written = msgspec.json.encode(tools)
     if len(written) <= MAX_SCHEMA_NODES and b'"$ref"' not in written:  # Each node takes at least a byte.
         return
     budget = MAX_SCHEMA_NODES
-    for tool in request.tools:
+    for tool in tools:
         budget -= _expanded_size(tool.parameters, budget)
         if budget < 0:
             raise ModelError(

@@ -21,8 +21,8 @@ from nanoclaw.core.store.audit import Actor
 from nanoclaw.core.store.spend import Usage
 from nanoclaw.core.vault import Vault
 from nanoclaw.gateway.meter import Meter, price
+from nanoclaw.gateway.models.conversation import Conversation
 from nanoclaw.gateway.models.endpoint import Endpoint, find_endpoint
-from nanoclaw.gateway.models.limits import check_size
 from nanoclaw.gateway.models.retry import TransientError, next_delay
 from nanoclaw.protocol.model import Fault, ModelError, ModelReply, ModelRequest
 
@@ -64,7 +64,7 @@ class ModelService:
 
     async def complete(
         self,
-        request: ModelRequest,
+        request: ModelRequest | Conversation,
         *,
         model: str,
         fallback: str | None,
@@ -79,18 +79,18 @@ class ModelService:
 
         A wrong key or name does not lead to the fall-back model, which would hide it for good.
         """
-        check_size(request)
-        on_text = on_text if request.show else None
+        conversation = request if isinstance(request, Conversation) else Conversation(request)
+        on_text = on_text if conversation.request.show else None
         on_retry = on_retry or log.info
         try:
-            return await self._persist(request, model, effort, actor, on_text, on_retry)
+            return await self._persist(conversation, model, effort, actor, on_text, on_retry)
         except ModelError as error:
             if not fallback or fallback == model or error.fault not in (Fault.UNAVAILABLE, Fault.QUOTA):
                 raise
             log.warning("Falling back to %s: %s", fallback, error)
             on_retry(f"{model} is not answering. Trying {fallback}.")
             try:
-                return await self._persist(request, fallback, effort, actor, on_text, on_retry)
+                return await self._persist(conversation, fallback, effort, actor, on_text, on_retry)
             except ModelError as second:
                 raise ModelError(error.fault, f"{error}\nThe fall-back model failed too. {second}") from None
 
@@ -108,13 +108,19 @@ class ModelService:
             await self._connections.close()
 
     async def _persist(
-        self, request: ModelRequest, model: str, effort: str, actor: Actor, on_text: Listener | None, on_retry: Listener
+        self,
+        conversation: Conversation,
+        model: str,
+        effort: str,
+        actor: Actor,
+        on_text: Listener | None,
+        on_retry: Listener,
     ) -> ModelReply:
         waits: list[float] = []
         left_out: frozenset[Dispensable] = frozenset()
         while True:
             try:
-                return await self._attempt(request, model, effort, left_out, bool(waits), actor, on_text)
+                return await self._attempt(conversation, model, effort, left_out, bool(waits), actor, on_text)
             except TransientError as error:
                 delay = next_delay(error, waits, random.random())
                 if delay is None:
@@ -123,14 +129,16 @@ class ModelService:
                 waits.append(delay)
                 await self._clock.sleep(delay)
             except ModelError as error:
-                if error.fault is not Fault.REJECTED or not (kind := _next_to_leave_out(request, left_out)):
+                if error.fault is not Fault.REJECTED or not (
+                    kind := _next_to_leave_out(conversation.request, left_out)
+                ):
                     raise
                 on_retry(f"{model} refused the request. Trying again {REPAIRS[kind]}.")
                 left_out |= {kind}
 
     async def _attempt(
         self,
-        request: ModelRequest,
+        conversation: Conversation,
         name: str,
         effort: str,
         left_out: frozenset[Dispensable],
@@ -142,10 +150,10 @@ class ModelService:
         endpoint = find_endpoint(name, settings, self._vault)
         model = await self._load(endpoint) or await self._embedded(name)
 
-        from nanoclaw.gateway.models.call import Attempt, call, estimate_prompt
+        from nanoclaw.gateway.models.call import Attempt, call
         from nanoclaw.gateway.models.faults import explain
 
-        tokens, shown = estimate_prompt(request), list[str]()
+        tokens, shown = conversation.tokens, list[str]()
         endpoint = await self._with_real_window(endpoint, tokens)
 
         def show(text: str) -> None:
@@ -155,14 +163,14 @@ class ModelService:
 
         async with self._meter.call(actor, name, tokens) as booking:
             try:
-                reply = await call(model, endpoint, request, Attempt(effort, left_out, again), booking, show)
+                reply = await call(model, endpoint, conversation, Attempt(effort, left_out, again), booking, show)
             except Exception as error:  # A hostile request can make a library raise anything.
                 raise explain(error, endpoint, self._vault.redact) from None
         opening = "".join(shown).strip()[:10]
         if opening and not any(opening in part.text for part in reply.message.parts if part.kind == "text"):
             self._thinking_aloud.add(name)
         # Instructions and tools come on top, since no compaction shortens them.
-        working = settings.working_window + estimate_prompt(replace(request, messages=()))
+        working = settings.working_window + conversation.fixed_tokens
         return replace(reply, context_window=min(reply.context_window, working))
 
     async def _with_real_window(self, endpoint: Endpoint, tokens: int) -> Endpoint:

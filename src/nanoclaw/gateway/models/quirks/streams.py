@@ -3,10 +3,13 @@
 Text passes at once. Tool calls, the finish reason and the usage are gathered, and sent once at the end.
 """
 
+import asyncio
 import re
 import uuid
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 import httpx2
@@ -16,6 +19,7 @@ from nanoclaw.gateway.models.silence import note_hidden_progress
 
 Json = dict[str, Any]
 DONE = b"[DONE]"
+DRAIN_SECONDS = 0.1
 
 
 def mended_response(response: httpx2.Response) -> httpx2.Response:
@@ -29,17 +33,22 @@ class _Mended(httpx2.AsyncByteStream):
         self._response = response
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        reply = _Reply()
-        async for data in _events(self._response):
-            if data == DONE:
+        reply, received = _Reply(), self._response.aiter_bytes()
+        async for events in _events(received):
+            chunks: list[Json | bytes] = []
+            for data in takewhile(lambda data: data != DONE, events):
+                chunk = _decoded(data)
+                if isinstance(chunk, dict) and not chunk.get("error"):
+                    _append(chunks, reply.take(chunk))
+                elif chunk is None or isinstance(chunk, dict):  # The SDK reports it.
+                    chunks.append(data.replace(b"\n", b" "))
+            if DONE in events:
                 reply.done = True
-                break
-            chunk = _decoded(data)
-            if isinstance(chunk, dict) and not chunk.get("error"):
-                if chunk := reply.take(chunk):
-                    yield _frame(chunk)
-            elif chunk is None or isinstance(chunk, dict):  # The SDK reports it.
-                yield b"data: %b\n\n" % data.replace(b"\n", b" ")
+                _append(chunks, reply.last_chunk())
+                yield b"".join(map(_frame, chunks))
+                await _drain(received)
+                return
+            yield b"".join(map(_frame, chunks))
         if last := reply.last_chunk():
             yield _frame(last)
 
@@ -47,23 +56,56 @@ class _Mended(httpx2.AsyncByteStream):
         await self._response.aclose()
 
 
-async def _events(response: httpx2.Response) -> AsyncIterator[bytes]:
-    """Yield the data of each event. Some servers leave out the blank line, or answer with one JSON object."""
+async def _events(received: AsyncIterator[bytes]) -> AsyncIterator[list[bytes]]:
+    """Yield the data of the events that arrive together. Some servers leave out the blank line, or send one object."""
     unread, data = b"", b""
-    async for received in response.aiter_bytes():
-        unread += received
-        if b"\n" not in received or unread.lstrip().startswith(b"{"):
+    async for piece in received:
+        unread += piece
+        if b"\n" not in piece or unread.lstrip().startswith(b"{"):
             continue
         *lines, unread = unread.split(b"\n")
+        events = []
         for line in lines:
             if line.startswith(b"data:"):
                 data += line.removeprefix(b"data:").strip()
             if data and (data == DONE or not line.strip() or _decoded(data) is not None):
-                yield data
+                events.append(data)
                 data = b""
+        yield events
     rest = unread.strip().removeprefix(b"data:").strip()
     if rest == DONE or _decoded(rest) is not None:
-        yield rest
+        yield [rest]
+
+
+async def _drain(received: AsyncIterator[bytes]) -> None:
+    """Read to the end of the response, or its connection could not serve the next call."""
+    with suppress(TimeoutError, httpx2.HTTPError):
+        async with asyncio.timeout(DRAIN_SECONDS):
+            async for _ in received:
+                pass
+
+
+def _append(chunks: list[Json | bytes], chunk: Json | None) -> None:
+    """Add a chunk, joined to the last if both hold only text. Each one costs the libraries as much as a long one."""
+    if not chunk:
+        return
+    if chunks and isinstance(last := chunks[-1], dict) and _is_text(last) and _is_text(chunk):
+        before, choice = last["choices"][0]["delta"], chunk["choices"][0]
+        text = (before.get("content") or "") + (choice["delta"].get("content") or "")
+        choice["delta"] = before | choice["delta"] | {"content": text}
+        chunks.pop()
+    chunks.append(chunk)
+
+
+def _is_text(chunk: Json) -> bool:
+    choice = chunk["choices"][0]
+    content = choice["delta"].get("content") or ""
+    return (
+        isinstance(content, str)
+        and "<" not in content  # pydantic-ai knows a tag for thinking only as a chunk of its own.
+        and {name for name, value in choice["delta"].items() if value} <= {"role", "content"}
+        and {name for name, value in choice.items() if value} <= {"delta", "finish_reason"}
+    )
 
 
 def _decoded(data: bytes | str) -> Any:
@@ -73,8 +115,8 @@ def _decoded(data: bytes | str) -> Any:
         return None
 
 
-def _frame(chunk: Json) -> bytes:
-    return b"data: %b\n\n" % msgspec.json.encode(chunk)
+def _frame(chunk: Json | bytes) -> bytes:
+    return b"data: %b\n\n" % (chunk if isinstance(chunk, bytes) else msgspec.json.encode(chunk))
 
 
 @dataclass

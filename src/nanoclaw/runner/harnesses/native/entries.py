@@ -79,11 +79,21 @@ def parse_entry(line: bytes) -> Entry:
     return Entry(**data | {"took": tuple(data.get("took", ())), "settles": tuple(data.get("settles", ()))})
 
 
+@dataclass
+class Sent:
+    """What the host has kept under `mark`: a request with this system prompt and tools, and so many of the messages."""
+
+    mark: int
+    head: bytes
+    count: int
+
+
 class Messages:
     """The messages of a request, each encoded once. User entries in a row become one message, results first."""
 
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self.encoded: list[bytes] = []
+        self.sent: Sent | None = None
         self._last: Message | None = None
         for entry in entries:
             self.add(entry)
@@ -94,5 +104,7 @@ class Messages:
         if self._last and self._last.role == message.role == "user":
             message = user(*sorted(self._last.parts + message.parts, key=lambda part: part.kind != "tool_result"))
             self.encoded.pop()
+            if self.sent:
+                self.sent.count = min(self.sent.count, len(self.encoded))
         self.encoded.append(to_json(message))
         self._last = message

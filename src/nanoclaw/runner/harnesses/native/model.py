@@ -2,9 +2,10 @@
 
 import os
 from dataclasses import replace
+from typing import Any
 
-from nanoclaw.protocol.model import Fault, Message, ModelError, ModelReply, Part, ToolSpec
-from nanoclaw.runner.harnesses.native.entries import Messages, calls_of, parse_message, text_of
+from nanoclaw.protocol.model import FORGOTTEN, Fault, Message, ModelError, ModelReply, Part, ToolSpec
+from nanoclaw.runner.harnesses.native.entries import Messages, Sent, calls_of, parse_message, text_of
 from nanoclaw.runner.link import TOO_LARGE, Link, LinkError
 from nanoclaw.runner.text import to_json
 from nanoclaw.runner.tools.tool import ToolError
@@ -20,10 +21,8 @@ class Model:
         return Model(self._link, system)
 
     def ask(self, messages: Messages, show: bool = True) -> ModelReply:
-        """Send a ModelRequest, put together from JSON that is already encoded."""
-        request = b'{%b,"show":%b,"messages":[%b]}' % (self._head, to_json(show), b",".join(messages.encoded))
         try:
-            data = self._link.call_encoded("model", request)
+            data = self._call(messages, show)
         except LinkError as error:
             if error.code == TOO_LARGE:
                 raise ModelError(Fault.TOO_LONG, str(error)) from error
@@ -39,6 +38,23 @@ class Model:
         )
         message = replace(message, parts=tuple(parts))
         return ModelReply(message, data["tokens"], data["context_window"], data.get("cut_off", False))
+
+    def _call(self, messages: Messages, show: bool) -> Any:
+        """Send a ModelRequest, put together from JSON that is already encoded. What the host has is left out."""
+        sent, messages.sent = messages.sent, None
+        head, kept = self._head, 0
+        if sent and sent.head == head:
+            head, kept = b'"system":"","continues":%d,"kept":%d' % (sent.mark, sent.count), sent.count
+        request = b'{%b,"show":%b,"messages":[%b]}' % (head, to_json(show), b",".join(messages.encoded[kept:]))
+        try:
+            data = self._link.call_encoded("model", request)
+        except LinkError as error:
+            if error.code == FORGOTTEN and head is not self._head:
+                return self._call(messages, show)
+            raise
+        if mark := data.get("mark"):
+            messages.sent = Sent(mark, self._head, len(messages.encoded))
+        return data
 
 
 def storable(message: Message) -> Message | None:
