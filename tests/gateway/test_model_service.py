@@ -123,7 +123,7 @@ async def test_a_reply_is_streamed_and_booked(rig, vendor, model):
     vendor.script(Say("Paris, of course.", usage=Usage(100, 20, cache_read=1000)))
     reply = await rig.ask(model)
     assert text(reply) == "".join(rig.shown) == "Paris, of course."
-    assert len(rig.shown) > 1
+    assert len(rig.shown) > 1 or model == CHAT  # There, pieces that arrive together are joined.
     assert (reply.tokens, reply.cut_off) == (1120, False)
     assert 100_000 <= reply.context_window < 101_000
     [request] = vendor.requests
