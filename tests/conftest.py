@@ -1,5 +1,6 @@
 """Fixtures for tests that run the real host and real sandboxes against the scripted vendor."""
 
+import re
 import shutil
 from contextlib import closing, nullcontext
 
@@ -17,6 +18,8 @@ from tests.fakes.platform import Platform
 from tests.fakes.vendor import Vendor
 from tests.heavy import need
 from tests.install import MODELS, Install
+
+PERSONA = re.compile(rb"# Persona\\n\\n(?!# (Personality|Rules)\\n)")  # In JSON.
 
 
 @pytest.fixture
@@ -36,14 +39,20 @@ def bare(tmp_path, vendor):
 
 @pytest.fixture
 def install(bare, vendor, monkeypatch):
-    """A home that is set up, with no host running. Its agent has only the skills that a test assigns."""
+    """A home that is set up, with no host running. Its agent has only the skills that a test assigns.
+
+    Every request that an agent makes during the test must have a persona.
+    """
     monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
     with closing(Call(bare.home, Clock())) as call:
         Setup(call, interactive=False).run(MODELS["anthropic"], vendor.url, "UTC", check=False)
         store_key(call.vault, "anthropic", vendor.key)
         call.db.run("DELETE FROM skill_assignments")
     bare.configure(port=0)
-    return bare
+    yield bare
+    for request in list(vendor.requests):
+        if b'"name":"bash"' in request.raw and b'"name":"send_message"' in request.raw:
+            assert PERSONA.search(request.raw), f"A request had no persona: {request.system[:300]}"
 
 
 @pytest.fixture

@@ -34,9 +34,7 @@ def _named(trial):
     rows = trial.query("SELECT channel, text FROM messages JOIN chats ON chats.id = chat_id WHERE role = 'agent'")
     texts = [text for channel, text in rows if channel not in trial.platform.channels]
     texts += [text for _, text in trial.platform.sent.values()]
-    return Counter(
-        item for text in texts if text.startswith("Done.") or "\nDone." in text for item in ITEM.findall(text)
-    )
+    return Counter(item for text in texts if "Done." in text for item in ITEM.findall(text))
 
 
 def _ledger(trial):
@@ -61,7 +59,8 @@ def one_outcome_each(trial):
         elif item := trial.items.get(message_id):
             outcome, reason, _, told = rows[0]
             excused = outcome == "failed" and told and any(words in reason for words in EXCUSES)
-            if named[item] > 1 or not (excused or (outcome == "answered" and named[item])):
+            # A turn that makes way for someone else ends with nothing to say, and its answer comes in a later one.
+            if named[item] > 1 or not (excused or (outcome in ("answered", "nothing_to_say") and named[item])):
                 yield f"{item} ended as {outcome} ({reason}), and is named in {named[item]} replies"
 
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 from socketserver import StreamRequestHandler, ThreadingTCPServer
 
+from nanoclaw.features.commitments import asking
 from nanoclaw.runner.prompts import prompt
 from tests.cast import ask, bash
 from tests.fakes.vendor import Hold
@@ -21,6 +22,7 @@ ITEM = re.compile(ITEM_PATTERN.replace("(", "((?:").replace("[.]", ")[.]"))
 SAID = re.compile(r'<message [^>]* chat="[^>]*>\n([a-z]+-\d+)\.')
 PERSONA = re.compile(r"# Persona\n\nYou are (assistant|critic)\b", re.IGNORECASE)
 SUMMARISE = prompt("summarise", words=0)[:30]
+SCAN = asking.prompt("find")  # The host's own search for commitments, in which no agent speaks.
 LOOKS = (
     "find /workspace /mailbox /tmp -type f -mmin -2 -exec tail -c 20000 {} +",
     "ncl memory list",
@@ -160,8 +162,8 @@ class Model:
         return fault or self._reply
 
     def objections(self, request):
-        if not PERSONA.search(request.system):
-            yield f"a model request had no persona: {request.system[:200]!r}"
+        if not (PERSONA.search(request.system) or SCAN in request.system):
+            yield f"a model request had no persona: {request.system[-200:]!r}"
         if any(secret.encode() in request.raw for secret in self._secrets):
             yield "a secret was in a model request"
         shown = {self._sources[item]: item for item in ITEM.findall(request.raw.decode()) if item in self._sources}
@@ -173,17 +175,20 @@ class Model:
     def _reply(self, request):
         if "you are critic" in request.system.lower():
             return "An objection."
-        if SUMMARISE in request.last:
-            return "A summary."
+        if SCAN in request.system:
+            return "{}"
         self.confirmed.update(re.findall(r"noted (call\d+)", " ".join(request.results)))
 
         def text(role, kind):
             return " ".join(piece.text for piece in request.pieces if (piece.role, piece.kind) == (role, kind))
 
-        new = set(SAID.findall(told := text("user", "text")))
+        told = text("user", "text")
+        new = {*SAID.findall(told), *re.findall(r"Open: (\S+)\.", told)}
         if "This is a run of the scheduled task" in told:  # Other turns only hear what a task posted.
             new = {item for item in ITEM.findall(told) if item.startswith("task")}
         new -= set(ITEM.findall(text("assistant", "text")))
+        if SUMMARISE in request.last:
+            return " ".join(["A summary.", *(f"Open: {item}." for item in sorted(new))])
         untouched = sorted(new - set(ITEM.findall(text("assistant", "call"))))
         calls = [self._call(item) for item in untouched if not item.startswith("say")]
         return calls or " ".join(["Done.", *(f"{item}." for item in sorted(new))])
