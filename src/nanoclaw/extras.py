@@ -24,6 +24,10 @@ def version() -> str:
     return metadata.version(DISTRIBUTION)
 
 
+def names() -> list[str]:
+    return metadata.metadata(DISTRIBUTION).get_all("Provides-Extra", [])
+
+
 def installed(extra: str) -> bool:
     return all(_is_met(requirement) for requirement in _requirements(extra))
 

@@ -1,9 +1,7 @@
 """Install optional parts."""
 
 import shutil
-import sys
 import warnings
-from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -16,6 +14,7 @@ from nanoclaw.core.errors import InvalidError, UsageError, UserError
 from nanoclaw.core.store import channels
 from nanoclaw.features.conversion.attachments import voice_model
 from nanoclaw.features.toolkits import kits
+from nanoclaw.support.terminal import say
 
 VOICE = "voice"
 DEFAULT_VOICE_MODEL = "small"
@@ -24,10 +23,7 @@ DEFAULT_VOICE_MODEL = "small"
 @command("extras list", reads=True)
 def list_extras(call: Call) -> list[dict[str, object]]:
     """List the optional parts, and which are installed."""
-    return [
-        {"name": name, "installed": _is_installed(call, name)}
-        for name in metadata.metadata(extras.DISTRIBUTION).get_all("Provides-Extra", [])
-    ]
+    return [{"name": name, "installed": _is_installed(call, name)} for name in extras.names()]
 
 
 def _is_installed(call: Call, name: str) -> bool:
@@ -77,7 +73,7 @@ def _fetch_voice_model(model: str, folder: Path) -> None:
         if model.startswith(("/", ".", "~")):
             shutil.copytree(typed_path(model), draft)
         else:
-            print(f"Downloading the Whisper model {model!r}. That may take some minutes.", file=sys.stderr, flush=True)
+            say(f"Downloading the Whisper model {model!r}. That may take some minutes.")
             try:
                 with warnings.catch_warnings(action="ignore"):  # It passes the hub an option that is obsolete.
                     faster_whisper.download_model(model, output_dir=str(draft))

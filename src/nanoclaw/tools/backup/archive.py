@@ -10,7 +10,6 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from importlib import metadata
 from pathlib import Path
 from typing import BinaryIO
 
@@ -82,7 +81,6 @@ class Backup:
 
     def _manifest(self, now: datetime, seal: Seal | None) -> Manifest:
         rendered = {name: self._vault.file_of(name) for name in self._vault.names()}
-        known = metadata.metadata(extras.DISTRIBUTION).get_all("Provides-Extra", [])
         return Manifest(
             format=FORMAT,
             database_format=self._db.value("PRAGMA user_version"),
@@ -90,7 +88,7 @@ class Backup:
             seal=seal,
             secrets={name: str(file) if file else None for name, file in rendered.items()},
             linked_channels=sorted({path.parent.name for path in self._home.data.glob("channels/*/*")}),
-            extras=[name for name in known if extras.installed(name)],
+            extras=[name for name in extras.names() if extras.installed(name)],
         )
 
     def _add_files(
