@@ -31,13 +31,14 @@ class Host(Client):
 
 
 class Conversation:
-    def __init__(self, http, path, events):
+    def __init__(self, http, path, events, headers=None):
+        self._headers = headers
         self._http = http
         self._path = path
         self._events = events
 
     async def send(self, text):
-        async with self._http.post(f"{self._path}/messages", json={"text": text}) as response:
+        async with self._http.post(f"{self._path}/messages", json={"text": text}, headers=self._headers) as response:
             await response.read()
 
     async def reply(self):

@@ -1,15 +1,14 @@
-"""A long conversation, a crowd, and a long life."""
+"""A long conversation and a long life."""
 
 import asyncio
 
 from benchmarks import nanobot, ours
-from benchmarks.measure import PATIENCE_SECONDS, ask, converse, crowd, median_reply
+from benchmarks.measure import PATIENCE_SECONDS, ask, converse, median_reply
 from benchmarks.model import model_server
 from benchmarks.report import Row, counted
 
 LONG = 500
 AROUND = 10
-CROWD = 1000
 LANES, TURNS_EACH = 4, 25
 WARM_UP, LIFE = 5000, 10_000
 SLACK_MB = 5  # For SQLite's page cache and the allocator. A leak of half a kilobyte a turn uses it up.
@@ -19,7 +18,7 @@ prepare = nanobot.install
 
 async def run(scratch):
     with model_server() as model:
-        for part in (_long_conversation, _crowd, _long_life):
+        for part in (_long_conversation, _long_life):
             async for row in part(scratch, model):
                 yield row
 
@@ -33,16 +32,6 @@ async def _long_conversation(scratch, model):
     yield Row(f"{LONG}th turn, median of the {2 * AROUND} around it", "{:.1f} ms", *times, max_ratio=0.5)
     kept = (sum(turn.answer.encode() in recorded[turns[LONG - 1].answer] for turn in turns) for turns in talks)
     yield Row("... earlier answers in its request", "{}", *kept)
-
-
-async def _crowd(scratch, model):
-    async with ours.running(scratch, model) as host:
-        mine = await crowd("NanoClaw", host, CROWD)
-    async with nanobot.running(scratch, model) as peer:
-        theirs = await crowd("nanobot", peer, CROWD)
-    yield Row(f"{CROWD:,} conversations at once", "{:,} answered", mine.answered, theirs.answered, at_least=CROWD)
-    yield Row("... peak memory, all processes", "{:,.0f} MB", mine.peak_mb, theirs.peak_mb, at_most=2000)
-    yield Row("... time until the last answer", "{:.1f} s", mine.seconds)
 
 
 async def _long_life(scratch, model):

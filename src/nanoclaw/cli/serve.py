@@ -20,7 +20,7 @@ from nanoclaw.tools.maintenance import proxy_variables
 
 log = logging.getLogger(__name__)
 
-OPEN_FILES = 10240
+OPEN_FILES = (10_240, 65_536)  # macOS may refuse more than the first.
 M_ARENA_MAX = -8
 
 
@@ -33,9 +33,7 @@ def serve_forever(call: Call, port: int | None, *, attached: bool) -> None:
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
     start_log(call)
     proxy_variables.restore(call.vault)
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError):  # Each waiting client and live sandbox holds some, and the usual limit is 1,024.
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(OPEN_FILES, hard) if hard > 0 else OPEN_FILES), hard))
+    _allow_more_files()
     update = UpdateLock(call.home.data)
     try:
         makes_way = update.held() or asyncio.run(_serve(call, settings.port if port is None else port, attached))
@@ -77,6 +75,14 @@ async def _serve(call: Call, port: int, attached: bool) -> bool:
             for each in waits:
                 each.cancel()
     return set(received) == {UpdateLock.SIGNAL}
+
+
+def _allow_more_files() -> None:
+    """Raise the limit on open files. Each waiting client and live sandbox holds some, and the usual limit is 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):
+        for wanted in OPEN_FILES:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(wanted, hard) if hard > 0 else wanted), hard))
 
 
 def _tune_collector() -> None:

@@ -20,8 +20,9 @@ from nanoclaw.core.store import agents, chats, messages
 from nanoclaw.core.store.database import Database
 from nanoclaw.core.store.messages import Message
 from nanoclaw.http.feed import PAGE, Event, Feed, view
-from nanoclaw.http.guard import STILL_ALLOWED
+from nanoclaw.http.guard import STILL_ALLOWED, UnauthorizedError, bearer
 from nanoclaw.http.replies import MAX_BODY_BYTES, json_response, read_body, read_query
+from nanoclaw.http.turnstile import Turnstile
 from nanoclaw.protocol.mailbox import MAX_FILE_BYTES, MAX_FILES
 from nanoclaw.support.request_body import reading_body
 
@@ -51,6 +52,7 @@ class ChatRoutes:
         self._home = home
         self._db = db
         self._channel = channel
+        self._posts, self._reads = Turnstile(), Turnstile()
         self._files = home.files if self.shows_paths else None
 
     def under(self, prefix: str) -> list[web.RouteDef]:
@@ -75,11 +77,13 @@ class ChatRoutes:
                 raise TooLargeError(f"The message is {size} bytes, over the limit of {MAX_MESSAGE_BYTES // 1024} KB.")
             message_id = uuid.uuid4().hex[:16] if posted.id is None else str(posted.id)
             incoming = Incoming(address, message_id, OWNER_HANDLE, posted.text, agent=posted.group, attachments=files)
+            await self.take_turn(request)
             await self._deliver(request, incoming)
         return json_response({"id": message_id}, 202)
 
     async def _poll(self, request: web.Request) -> web.Response:
         address, position = self._address(request), read_query(request, Position)
+        await self.take_turn(request, reading=True)
         self._db.require_writable()
         with self._channel.watch(address) as activities, suppress(TimeoutError):
             async with asyncio.timeout(min(position.wait, MAX_WAIT)):
@@ -90,6 +94,7 @@ class ChatRoutes:
 
     async def _follow(self, request: web.Request) -> web.StreamResponse:
         address, position = self._address(request), read_query(request, Position)
+        await self.take_turn(request, reading=True)
         response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
         with self._channel.watch(address) as activities, suppress(ConnectionError), ExitStack() as begun:
             self._db.require_writable()
@@ -121,6 +126,15 @@ class ChatRoutes:
                 headers = {"Content-Disposition": disposition, "Content-Type": "application/octet-stream"}
                 return web.FileResponse(self._home.files / file.key, headers=headers)
         raise NotFoundError("There is no such file in this chat.")
+
+    async def take_turn(self, request: web.Request, *, reading: bool = False) -> None:
+        """Wait behind the requests that came before."""
+        turnstile = self._reads if reading else self._posts
+        if await turnstile.enter(bearer(request), admin=self._is_admin(request)) and not request[STILL_ALLOWED]():
+            raise UnauthorizedError("The token was revoked while the request waited.")
+
+    def _is_admin(self, request: web.Request) -> bool:
+        return True
 
     def _address(self, request: web.Request) -> str:
         address = request.match_info["chat"]

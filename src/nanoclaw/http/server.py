@@ -17,6 +17,8 @@ from nanoclaw.http.origins import LOOPBACK
 from nanoclaw.http.replies import MAX_BODY_BYTES, json_response, read_command, reply_response
 from nanoclaw.http.tickets import Tickets
 
+DAY = 24 * 3600
+
 
 class Api:
     def __init__(self, host: Host) -> None:
@@ -31,8 +33,7 @@ class Api:
 
         self.http, self.terminal = LocalChannel(HTTP), LocalChannel(TERMINAL)
         for channel, prefix in ((self.http, "/api/chats"), (self.terminal, "/api/terminal")):
-            host.part(Platforms).add(channel)
-            host.supervisor.on_command(channel.refresh)
+            add_channel(host, channel)
             self.add_routes(ChatRoutes(host.home, host.db, channel).under(prefix))
 
     def add_routes(self, routes: Sequence[web.RouteDef]) -> None:
@@ -75,6 +76,13 @@ class Api:
 
     async def _command(self, request: web.Request) -> web.Response:
         return reply_response(await self._commands.run(*await read_command(request)))
+
+
+def add_channel(host: Host, channel: LocalChannel) -> None:
+    """Run a local channel, and have its readers look again after each command."""
+    host.part(Platforms).add(channel)
+    refresh = host.supervisor.schedule(f"readers of {channel.name}", channel.refresh, every=DAY, first_after=DAY)
+    host.supervisor.on_command(refresh.set)
 
 
 def start(host: Host) -> None:

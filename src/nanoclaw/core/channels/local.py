@@ -18,6 +18,7 @@ API = "api"  # Programs that hold a chat token. Nobody sees a post there until t
 FIRST_AGENT = "assistant"  # What set-up names it, and so its chat in the terminal.
 LOCAL_CHANNELS = (HTTP, TERMINAL)
 OWNER_HANDLE = "owner"
+REFRESHED_AT_ONCE = 10
 
 
 class LocalChannel:
@@ -50,10 +51,14 @@ class LocalChannel:
             with suppress(asyncio.QueueFull):  # A slow reader misses streamed text; messages it reads from the store.
                 queue.put_nowait(activity)
 
-    def refresh(self) -> None:
-        """Make every reader look at the store again."""
-        for chat in self._watchers:
+    async def refresh(self) -> None:
+        """Make every reader look at the store again, a few at a time, since there may be thousands."""
+        import asyncio
+
+        for number, chat in enumerate(list(self._watchers), 1):
             self.show(Activity(chat, "", ActivityKind.STATE))
+            if number % REFRESHED_AT_ONCE == 0:
+                await asyncio.sleep(0)
 
     async def post(self, incoming: Incoming) -> None:
         if not self._inbox:

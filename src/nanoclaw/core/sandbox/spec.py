@@ -49,6 +49,7 @@ class Spec:
     limits: Limits = field(default_factory=Limits)
     driver: str = ""  # Empty for the one that `sandbox.driver` names.
     session_id: int | None = None  # Whose messages wait for it.
+    for_admin: bool = False
 
 
 class Sandbox(Protocol):

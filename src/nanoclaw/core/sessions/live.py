@@ -14,7 +14,7 @@ from nanoclaw.core.sessions.link import Link
 from nanoclaw.core.sessions.pool import PoolSlot, SlotState
 from nanoclaw.core.sessions.turn import Turn
 from nanoclaw.core.sessions.workspace import Workspace
-from nanoclaw.core.store import agents, requests, sessions, users
+from nanoclaw.core.store import agents, sessions, users
 from nanoclaw.core.store.agents import Agent
 from nanoclaw.core.store.audit import Actor
 from nanoclaw.core.store.ids import SessionId, UserId
@@ -57,10 +57,9 @@ class LiveSandbox:
         self.on_turn: list[Callable[[], None]] = []  # Called as each turn begins.
 
     async def start(self, workspace: Workspace, tell: Callable[[str], None]) -> None:
-        """Start the sandbox once the pool has room. Call `stop` however it ends."""
+        """Start the sandbox, whose slot has been admitted. Call `stop` however it ends."""
         host, teardown, self.link_folder = self._host, self._teardown, workspace.link
         teardown.callback(host.pool.leave, self._slot)
-        await host.pool.enter(self._slot, self._admin_waits())
         session = sessions.get(host.db, self.session_id)
         workspace.mailbox.prepare(session.acknowledged if session else 0)
         teardown.callback(workspace.mailbox.close)
@@ -70,7 +69,8 @@ class LiveSandbox:
         teardown.callback(self.record, live=False)
         for companion in host.companions:
             await teardown.enter_async_context(companion(self))
-        self.sandbox = await host.driver.start(replace(self.spec, session_id=self.session_id), tell)
+        spec = replace(self.spec, session_id=self.session_id, for_admin=self._slot.rank is Rank.ADMINS)
+        self.sandbox = await host.driver.start(spec, tell)
         teardown.push_async_callback(self.sandbox.stop)
         teardown.callback(host.supervisor.spawn(f"doorbell of session {self.session_id}", self._listen).cancel)
         self.record(live=True)
@@ -86,11 +86,6 @@ class LiveSandbox:
     @property
     def has_background_work(self) -> bool:
         return bool(self._turn and self._turn.background)
-
-    def hurry(self) -> None:
-        """Let it have a slot from the admins' reserve, if it waits for one and an admin waits behind it."""
-        if self._admin_waits():
-            self._host.pool.promote(self._slot)
 
     def begin_turn(self, turn: Turn) -> None:
         self._turn = turn
@@ -132,12 +127,6 @@ class LiveSandbox:
         with suppress(UserError):  # Only `ncl status` reads it, so a full disk need not stop anything here.
             db = self._host.db
             db.write_soon(lambda: db.update("sessions", self.session_id, live=live))
-
-    def _admin_waits(self) -> bool:
-        if self._slot.admitted.is_set() or self._slot.rank is Rank.ADMINS:
-            return False
-        askers = {each.user_id for each in requests.open_in(self._host.db, self.session_id)} - {self._slot.user_id}
-        return any(user.admin for each in askers if (user := users.get(self._host.db, each)))
 
     def _adopt(self, scope: TurnScope) -> None:
         user_id, rank = _person(scope)

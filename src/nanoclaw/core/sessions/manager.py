@@ -38,8 +38,9 @@ class Sessions:
 
     def wake_all(self) -> None:
         """Wake every worker after a command, which may have stopped a session or repaired what blocks one."""
-        for session_id in self._workers:
-            self.wake(session_id)
+        for worker in self._workers.values():
+            if not worker.queued:  # It looks at everything anew when its turn comes.
+                worker.nudge()
 
     def on_change(self) -> None:
         if self._closed:

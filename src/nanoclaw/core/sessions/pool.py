@@ -1,7 +1,7 @@
 """The cap on live sandboxes, and each person's share of it. Past either, work queues and idle sandboxes are retired."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
@@ -27,6 +27,7 @@ class PoolSlot:
     user_id: UserId | None = None
     rank: Rank = Rank.GUESTS
     delegated: bool = False  # It works for another slot, which may be waiting for it.
+    channel: str = ""
     state: SlotState = SlotState.BUSY
     admitted: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -36,26 +37,32 @@ class PoolSlot:
         return self.user_id is not None and self.rank is not Rank.ADMINS
 
 
+# The slots of one person on one channel, oldest first. Lines take turns, so that a long one holds up no other.
+Line = dict[PoolSlot, None]
+
+
 class Pool:
     def __init__(self, settings: Callable[[], Settings]) -> None:
         self._settings = settings
         self._taken: list[PoolSlot] = []  # Least recently used first.
         self._queue: dict[PoolSlot, Rank] = {}  # With the rank at which each waits.
+        self._lines: dict[tuple[bool, int, bool], dict[object, Line]] = {}  # The same slots, by precedence.
 
     def has_room(self) -> bool:
         """Whether there is free room, or room that an idle sandbox can make."""
         busy = sum(slot.state is SlotState.BUSY for slot in self._taken)
         return not self._queue and busy + 1 < self._settings().sandbox.max_live
 
-    async def enter(self, slot: PoolSlot, admin_waits: bool = False) -> None:
-        self._queue[slot] = Rank.ADMINS if admin_waits else slot.rank
+    def ask(self, slot: PoolSlot) -> None:
+        """Queue a slot. Its `admitted` is set as soon as there is room, which may be at once."""
+        self._enqueue(slot, slot.rank)
         self._balance()
-        await slot.admitted.wait()
 
     def promote(self, slot: PoolSlot) -> None:
         """Admit a queued slot as if it were an admin's, because an admin's message waits behind it."""
         if self._queue.get(slot, Rank.ADMINS) is not Rank.ADMINS:
-            self._queue[slot] = Rank.ADMINS
+            self._dequeue(slot)
+            self._enqueue(slot, Rank.ADMINS)
             self._balance()
 
     def assign(self, slot: PoolSlot, user_id: UserId | None, rank: Rank) -> bool:
@@ -80,34 +87,57 @@ class Pool:
     def leave(self, slot: PoolSlot) -> None:
         if slot in self._taken:
             self._taken.remove(slot)
-        self._queue.pop(slot, None)
+        if slot in self._queue:
+            self._dequeue(slot)
         self._balance()
 
+    def _enqueue(self, slot: PoolSlot, rank: Rank) -> None:
+        self._queue[slot] = rank
+        self._lines.setdefault(_precedence(slot, rank), {}).setdefault(_line(slot), {})[slot] = None
+
+    def _dequeue(self, slot: PoolSlot) -> None:
+        """Take a slot out of its line, and send the rest of that line to the back."""
+        lines = self._lines[_precedence(slot, self._queue.pop(slot))]
+        del (line := lines.pop(_line(slot)))[slot]
+        if line:
+            lines[_line(slot)] = line
+
     def _balance(self) -> None:
-        settings, ranks = self._settings(), list(Rank)
+        settings = self._settings()
         staying = [slot for slot in self._taken if slot.state is not SlotState.EVICTED]
-        refused = set()
-
-        def order(slot: PoolSlot) -> tuple[bool, int, bool]:
-            """Return the queue's sort key: messages before tasks, then by rank, and people before webhooks."""
-            return slot.background, ranks.index(self._queue[slot]), slot.user_id is None
-
-        for slot in sorted(self._queue, key=order):
-            rank = self._queue[slot]
-            if (kind := (slot.user_id, rank, slot.delegated)) in refused:
-                continue
-            while (rivals := _rivals(slot, rank, staying, settings)) and _evict_one(rivals, staying):
-                pass
-            if rivals is not None:
-                refused.add(kind)
-                continue
-            staying.append(slot)
-            if _rivals(slot, rank, self._taken, settings) is None:  # Otherwise an evicted one has yet to leave.
-                del self._queue[slot]
-                self._taken.append(slot)
-                slot.admitted.set()
+        for precedence in sorted(self._lines):
+            while slot := self._next_with_room(self._lines[precedence].values(), staying, settings):
+                staying.append(slot)
+                if _rivals(slot, self._queue[slot], self._taken, settings) is None:  # Or an evicted one is still there.
+                    self._dequeue(slot)
+                    self._taken.append(slot)
+                    slot.admitted.set()
         while len(_counted(staying)) > settings.sandbox.max_live and _evict_one(staying, staying):
             pass
+
+    def _next_with_room(self, lines: Iterable[Line], staying: list[PoolSlot], settings: Settings) -> PoolSlot | None:
+        """Return the first slot for which there is room, or for which an idle one is evicted.
+
+        It looks no further than the room that is left, however many wait.
+        """
+        for line in lines:
+            if slot := next((each for each in line if each not in staying), None):
+                while (rivals := _rivals(slot, self._queue[slot], staying, settings)) and _evict_one(rivals, staying):
+                    pass
+                if rivals is None:
+                    return slot
+                if any(each.user_id != slot.user_id for each in rivals):  # What is full is not its own share.
+                    break
+        return None
+
+
+def _precedence(slot: PoolSlot, rank: Rank) -> tuple[bool, int, bool]:
+    """Return the queue's sort key: messages before tasks, then by rank, and people before webhooks."""
+    return slot.background, list(Rank).index(rank), slot.user_id is None
+
+
+def _line(slot: PoolSlot) -> object:
+    return slot.user_id, slot.channel, slot.delegated
 
 
 def _rivals(slot: PoolSlot, rank: Rank, taken: list[PoolSlot], settings: Settings) -> list[PoolSlot] | None:

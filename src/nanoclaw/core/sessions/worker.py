@@ -21,7 +21,7 @@ from nanoclaw.core.sessions.pool import PoolSlot, SlotState
 from nanoclaw.core.sessions.prompt_builder import PromptBuilder
 from nanoclaw.core.sessions.turn import SandboxEndedError, Turn
 from nanoclaw.core.sessions.workspace import Workspace, mailbox_folder
-from nanoclaw.core.store import outbox, requests, sessions, turns
+from nanoclaw.core.store import outbox, requests, sessions, turns, users
 from nanoclaw.core.store.ids import SessionId
 from nanoclaw.core.store.messages import Place
 from nanoclaw.core.store.participants import Participant
@@ -62,6 +62,7 @@ class Worker:
         self._wake = asyncio.Event()
         self._workspace: Workspace | None = None
         self._live: LiveSandbox | None = None
+        self._slot: PoolSlot | None = None  # From when it is asked for until a sandbox has it.
         self._turn: Turn | None = None  # The latest, which may have ended.
         # Sandboxes that have no turn but carry on with background work, by the number of their participant.
         self._parked: dict[int, tuple[Workspace, LiveSandbox]] = {}
@@ -70,8 +71,12 @@ class Worker:
         """Wake the worker for news from outside: a message, or a command that may have been a repair."""
         self._nudged = True
         self._wake.set()
-        if self._live:
-            self._live.hurry()
+        if self.queued:
+            self._stay_queued()
+
+    @property
+    def queued(self) -> bool:
+        return bool(self._slot and not self._slot.admitted.is_set())
 
     async def run(self) -> None:
         """Serve the session until it has neither work nor a sandbox. There is no await after the last look."""
@@ -115,6 +120,8 @@ class Worker:
             with suppress(UserError):  # On a full disk even the notice may have to wait.
                 self._host.results.block(opener, self._explain(error), "disk" if is_disk_full(error) else "sandbox")
             return False
+        finally:
+            self._give_up_slot()
         session = sessions.get(self._db, self._session_id)
         if session and session.blocked:
             await self._retire_between_turns()
@@ -131,10 +138,14 @@ class Worker:
 
     async def _serve(self, opener: Request) -> None:
         self._host.disk.check()
-        settings = self._host.settings.current()
         caller = caller_behind(self._db, self._session_id, opener.message_id)
+        # A session that waits for room holds next to nothing, and goes by the rights and files of the time after.
+        if not (self._live or self._parked) and await self._wait_for_slot(self._slot_for(caller)):
+            if self._next() != opener:
+                return
+            caller = caller_behind(self._db, self._session_id, opener.message_id)
         assert caller.scope
-        scope = caller.scope
+        scope, settings = caller.scope, self._host.settings.current()
         is_child = scope.session.kind is SessionKind.CHILD
         context = TurnContext(self._host.home, self._db, settings, scope, opener)
         workspace = await self._workspace_of(context.participant)
@@ -149,9 +160,7 @@ class Worker:
         if not self._live or latest not in (None, context.participant.number):
             await self._recover(workspace, latest)
             if not self._live and self._next() == opener:
-                unattended = scope.session.unattended or scope.root.session.kind is SessionKind.SCHEDULED
-                slot = PoolSlot(self._wake, unattended, opener.user_id, scope.rank, delegated=is_child)
-                await self._start(workspace, spec, caller, slot)
+                await self._start(workspace, spec, caller, self._slot_for(caller))
                 await self._db.writable()
             if not self._live or self._next() != opener:  # It was stopped or answered while we waited.
                 return
@@ -216,6 +225,8 @@ class Worker:
             await self._start(workspace, spec, like.caller, PoolSlot(self._wake, background=True))
         except (UserError, OSError):  # The first message meets it again, and has someone to tell.
             await self._retire()
+        finally:
+            self._give_up_slot()
 
     async def _follow(self, turn: Turn, live: LiveSandbox, workspace: Workspace) -> None:
         try:
@@ -262,10 +273,52 @@ class Worker:
             workspace.mailbox.clear()
         await self._db.write(lambda: turns.end_all(self._db, self._session_id, self._host.clock.now()), durable=False)
 
-    async def _start(self, workspace: Workspace, spec: Spec, caller: Caller, slot: PoolSlot) -> None:
+    async def _start(self, workspace: Workspace, spec: Spec, caller: Caller, wanted: PoolSlot) -> None:
+        await self._wait_for_slot(wanted)
+        assert self._slot
         workspace.link_agent_folders(spec)
-        self._live = LiveSandbox(self._host, self._session_id, spec, caller, slot)
+        self._live, self._slot = LiveSandbox(self._host, self._session_id, spec, caller, self._slot), None
         await self._live.start(workspace, lambda text: self._tell(self._next(), text))
+
+    def _slot_for(self, caller: Caller) -> PoolSlot:
+        assert caller.scope
+        scope = caller.scope
+        unattended = scope.session.unattended or scope.root.session.kind is SessionKind.SCHEDULED
+        delegated = scope.session.kind is SessionKind.CHILD
+        return PoolSlot(self._wake, unattended, caller.actor.user_id, scope.rank, delegated, scope.chat.channel)
+
+    async def _wait_for_slot(self, wanted: PoolSlot) -> bool:
+        """Have the pool admit a slot, unless it has admitted that person's already. Return whether that took time."""
+        if self._slot and (self._slot.user_id, self._slot.rank) == (wanted.user_id, wanted.rank):
+            return False
+        self._give_up_slot()
+        self._slot = wanted
+        self._host.pool.ask(wanted)
+        if not self.queued:
+            return False
+        try:
+            self._stay_queued()
+            await wanted.admitted.wait()
+        finally:
+            self._record_queued(False)
+        return True
+
+    def _stay_queued(self) -> None:
+        """Mark what waits as queued, and move to the admins' reserve if an admin's message is among it."""
+        assert self._slot
+        self._record_queued(True)
+        askers = {each.user_id for each in requests.open_in(self._db, self._session_id)} - {self._slot.user_id}
+        if any(user.admin for each in askers if (user := users.get(self._db, each))):
+            self._host.pool.promote(self._slot)
+
+    def _record_queued(self, queued: bool) -> None:
+        with suppress(UserError):  # The disk is full. The mark only saves work, and a sweep finds what it hides.
+            self._db.write_soon(partial(requests.set_queued, self._db, self._session_id, queued))
+
+    def _give_up_slot(self) -> None:
+        if slot := self._slot:
+            self._slot = None
+            self._host.pool.leave(slot)
 
     async def _idle(self, longest: timedelta) -> Request | None:
         """Keep the sandbox until the next request, or until it is no longer worth keeping."""

@@ -177,6 +177,10 @@ def assign(db: Database, requests: Iterable[Request], turn_id: TurnId | None) ->
         db.update("requests", request.id, turn_id=turn_id)
 
 
+def set_queued(db: Database, session_id: SessionId, queued: bool) -> None:
+    db.run("UPDATE requests SET queued = ? WHERE session_id = ? AND outcome IS NULL", queued, session_id)
+
+
 def end(db: Database, now: datetime, requests: Iterable[Request], outcome: Outcome, reason: str = "") -> None:
     """Record a request's outcome. The first outcome stands."""
     query = """UPDATE requests SET outcome = ?1, reason = ?2, ended_at = ?3, fault = iif(?1 = 'failed', fault, '')

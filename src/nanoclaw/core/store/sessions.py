@@ -123,9 +123,10 @@ def with_work(db: Database) -> list[SessionId]:
 
 
 def ready_for_work(db: Database) -> list[SessionId]:
-    """Return the sessions with an open request that no turn has been offered yet."""
-    query = """SELECT DISTINCT session_id FROM requests JOIN sessions ON sessions.id = session_id
-               WHERE outcome IS NULL AND turn_id IS NULL AND blocked IS NULL AND NOT over_budget
+    """Return the sessions with an open request that no turn has been offered yet, and that is not queued."""
+    query = """SELECT DISTINCT session_id FROM requests INDEXED BY unqueued_requests
+               CROSS JOIN sessions ON sessions.id = session_id
+               WHERE outcome IS NULL AND NOT queued AND turn_id IS NULL AND blocked IS NULL AND NOT over_budget
                AND requests.kind != 'background'"""
     return [row[0] for row in db.run(query)]
 
@@ -177,6 +178,7 @@ def unblock(db: Database, session_id: SessionId) -> None:
 
 def none_live(db: Database) -> None:
     db.run("UPDATE sessions SET live = 0 WHERE live")
+    db.run("UPDATE requests SET queued = 0 WHERE outcome IS NULL AND queued")
 
 
 def close_all(db: Database, now: datetime) -> None:

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from aiohttp import web
 
-from nanoclaw.channels.manager import Platforms
 from nanoclaw.core.channels.local import API, LocalChannel
 from nanoclaw.core.channels.protocol import Incoming
 from nanoclaw.core.errors import RefusedError
@@ -14,7 +13,7 @@ from nanoclaw.core.store import chats
 from nanoclaw.http.chats import ChatRoutes
 from nanoclaw.http.guard import bearer
 from nanoclaw.http.replies import json_response, read_body
-from nanoclaw.http.server import Api
+from nanoclaw.http.server import Api, add_channel
 from nanoclaw.tools.chat_api.completions import Exchange
 from nanoclaw.tools.chat_api.request import Completion
 from nanoclaw.tools.chat_api.speakers import Speaker, operator, speaker_for
@@ -33,6 +32,9 @@ class TokenChats(ChatRoutes):
             raise RefusedError("These chats take a token of `ncl tokens create`. With the API token, use /api/chats.")
         return f"{request[SPEAKER].handle}/{super()._address(request)}"
 
+    def _is_admin(self, request: web.Request) -> bool:
+        return SPEAKER not in request or request[SPEAKER].admin
+
     async def _deliver(self, request: web.Request, incoming: Incoming) -> None:
         speaker = request[SPEAKER]
 
@@ -50,8 +52,8 @@ class TokenChats(ChatRoutes):
 
 def start(host: Host) -> None:
     api, channel = host.part(Api), LocalChannel(API)
-    host.part(Platforms).add(channel)
-    host.supervisor.on_command(channel.refresh)
+    add_channel(host, channel)
+    routes = TokenChats(host.home, host.db, channel)
 
     def admit(request: web.Request) -> bool:
         if speaker := request.path.startswith("/v1/") and speaker_for(host.db, bearer(request)):
@@ -68,10 +70,12 @@ def start(host: Host) -> None:
 
     async def complete(request: web.Request) -> web.StreamResponse:
         host.db.require_writable()
-        speaker, completion = speaker_of(request), await read_body(request, Completion, MAX_COMPLETION_BYTES)
+        completion = await read_body(request, Completion, MAX_COMPLETION_BYTES)
+        await routes.take_turn(request)
+        speaker = speaker_of(request)
         exchange = Exchange(host, channel if speaker.channel == API else api.http, speaker, completion)
         return await exchange.respond(request)
 
     api.guard.also_admit(admit)
     api.add_routes([web.get("/v1/models", list_models), web.post("/v1/chat/completions", complete)])
-    api.add_routes(TokenChats(host.home, host.db, channel).under("/v1/chats"))
+    api.add_routes(routes.under("/v1/chats"))

@@ -20,6 +20,7 @@ class Speaker:
     channel: str
     handle: str
     agents: list[Agent]
+    admin: bool = True
 
     def agent(self, name: str | None) -> Agent:
         if found := next((each for each in self.agents if name is None or each.name == name.lower()), None):
@@ -43,7 +44,7 @@ def speaker_for(db: Database, secret: str) -> Speaker | None:
     if not ((token := store.find_token(db, digest_of(secret))) and (user := holder_of(db, token))):
         return None
     reached = sorted(agents.every(db), key=lambda each: each.id != (token.agent_id or user.talks_to))
-    return Speaker(API, token.handle, reached if user.admin and not token.agent_id else reached[:1])
+    return Speaker(API, token.handle, reached if user.admin and not token.agent_id else reached[:1], user.admin)
 
 
 def operator(db: Database) -> Speaker:
