@@ -53,6 +53,7 @@ async def running_host(
         for channel in more_channels:
             host.part(Platforms).add(channel)
         db.never_block()
+        db.cache_reads()
         host.open()
 
         def command_ran() -> None:

@@ -29,7 +29,7 @@ KINDS = {Kind.COMPACT: InKind.COMPACT, Kind.GATE: InKind.SCRIPT}
 class PromptBuilder:
     """The builder of the prompts for one turn's requests."""
 
-    def __init__(self, context: TurnContext, clock: Clock, *, blank: bool = False) -> None:
+    def __init__(self, context: TurnContext, clock: Clock, vault: Vault, *, blank: bool = False) -> None:
         """`blank` says that the person has no transcript in this session, whatever turns they have had."""
         self.participant = context.participant.number
         self._blank = blank
@@ -38,7 +38,7 @@ class PromptBuilder:
         self._db = context.db
         self._scope = context.scope
         self._clock = clock
-        self._vault = Vault(context.home)
+        self._vault = vault
 
     def row(self, request: Request, turn_id: TurnId) -> Inbound:
         message, scope, settings = messages.get(self._db, request.message_id), self._scope, self._context.settings

@@ -172,7 +172,7 @@ class Worker:
             not (scope.session.acknowledged or scope.session.kind is SessionKind.SCHEDULED or scope.session.sealed),
         )
         caller, minutes = replace(caller, mounts=spec.mounts), settings.turn_minutes
-        prompt_builder, workspace.blank = PromptBuilder(context, host.clock, blank=workspace.blank), False
+        prompt_builder, workspace.blank = PromptBuilder(context, host.clock, host.vault, blank=workspace.blank), False
         with self._db.transaction(durable=False):
             if live.turn() and latest != context.participant.number:  # Its runner counts on from where it was parked.
                 self._db.update("sessions", self._session_id, acknowledged=live.acknowledged)

@@ -19,6 +19,7 @@ from nanoclaw.core.errors import DatabaseBusyError, DiskFullError, RefusedError,
 from nanoclaw.core.feature import Feature
 from nanoclaw.core.store.file_lock import FileLock, UpdateLock
 from nanoclaw.core.store.integrity import BUSY_SECONDS, DatabaseFile, connect, find_damage, is_damage
+from nanoclaw.core.store.read_cache import ReadCache
 
 if TYPE_CHECKING:
     import asyncio
@@ -67,6 +68,7 @@ class Database:
         self._rewrite = FileLock(path.with_name("rewrite.lock"), "The database is being rewritten. Try again shortly.")
         self._rewriting = False
         self._blocks = True
+        self._cache: ReadCache | None = None
         self._waiting: deque[Callable[[], object]] = deque()  # For another process to give up the write lock.
         self._retry: asyncio.TimerHandle | None = None
         self.file = DatabaseFile(path)
@@ -95,7 +97,8 @@ class Database:
         cursor = self._connection.cursor(_Cursor)
         cursor.file = self.file
         try:
-            return cursor.execute(sql, [value if isinstance(value, _PLAIN) else _stored(value) for value in parameters])
+            values: list[object] = [value if isinstance(value, _PLAIN) else _stored(value) for value in parameters]
+            return self._cache.execute(cursor, sql, values) if self._cache else cursor.execute(sql, values)
         except UnicodeDecodeError:  # SQLite's complaint quotes the damaged schema.
             raise self.file.damaged("malformed database schema") from None
         except sqlite3.DatabaseError as error:
@@ -119,6 +122,10 @@ class Database:
         """Make this the connection of an event loop: a write that meets a lasting lock raises DatabaseBusyError."""
         self._blocks = False
         self.run("PRAGMA busy_timeout = 0")
+
+    def cache_reads(self) -> None:
+        """Have `all`, `one` and `value` reuse rows that have not changed. Callers must not alter them."""
+        self._cache = ReadCache(self._connection)
 
     async def writable(self) -> None:
         """Wait, without blocking the loop, until no other process holds the write lock. Write before the next await."""
@@ -242,6 +249,8 @@ class Database:
         """Write again after a repair, and forget the pages that were read before it."""
         self.run("PRAGMA query_only = OFF")
         self.run("PRAGMA shrink_memory")
+        if self._cache:
+            self._cache.clear()
 
     @contextmanager
     def rewriting(self) -> Iterator[None]:
@@ -276,11 +285,17 @@ class Database:
         return {row[0] for row in self.run("SELECT name FROM sqlite_master WHERE type = 'table'")}
 
     def value(self, sql: str, *parameters: object) -> Any:
-        rows = self.run(sql, *parameters).fetchall()
+        rows = self._cached(sql, parameters, lambda: self.run(sql, *parameters).fetchall())
         return rows[0][0] if rows else None
 
     def all(self, kind: type[Row], sql: str, *parameters: object) -> list[Row]:
         """Return the rows as dataclasses. A column named `x_json` fills the field `x`."""
+        return self._cached(sql, (kind, parameters), lambda: self._read(kind, sql, parameters))
+
+    def _cached(self, sql: str, key: object, query: Callable[[], list[Any]]) -> list[Any]:
+        return self._cache.rows(sql, key, query) if self._cache else query()
+
+    def _read(self, kind: type[Row], sql: str, parameters: Sequence[object]) -> list[Row]:
         cursor = self.run(sql, *parameters)
         fields, encoded = _fields(cursor.description)
         try:
@@ -311,6 +326,8 @@ class Database:
             yield
             self.run("COMMIT")
         finally:
+            if self._cache and self._connection.in_transaction:
+                self._cache.clear()
             self._connection.rollback()
             if durable:
                 self.run("PRAGMA synchronous = NORMAL")

@@ -1,8 +1,9 @@
 """The skills that come with NanoClaw. Each lies in the `skills` folder of the feature that it explains."""
 
 import importlib
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nanoclaw.core import feature
 from nanoclaw.core.home import Home
@@ -10,6 +11,9 @@ from nanoclaw.core.sandbox.spec import Mount
 from nanoclaw.core.store.database import Database
 from nanoclaw.core.store.ids import AgentId
 from nanoclaw.features.skills import store
+
+if TYPE_CHECKING:
+    from nanoclaw.drivers.runtime import Runtime
 
 INSIDE = "/opt/skills"
 
@@ -28,14 +32,18 @@ def assign_all(db: Database, agent_id: AgentId) -> None:
 
 def mount(home: Home) -> Mount:
     """Return the mount that holds them all. It is a copy inside the home, which every driver can reach."""
-    from nanoclaw.drivers.runtime import Runtime  # Only the host needs it.
-
-    copy = Runtime(home.data / "runtime", _files())
+    copy = _copy(home)
     copy.install()
     return Mount(copy.folder, INSIDE)
 
 
-@cache
+@lru_cache(maxsize=1)
+def _copy(home: Home) -> "Runtime":
+    from nanoclaw.drivers.runtime import Runtime  # Only the host needs it.
+
+    return Runtime(home.data / "runtime", _files())
+
+
 def _files() -> dict[str, bytes]:
     return {
         f"{name}/{path.relative_to(folder)}": path.read_bytes()

@@ -1,8 +1,9 @@
 """The skills' programs in a sandbox, and the line of the prompt that says what is installed."""
 
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
+from nanoclaw.core.home import Home
 from nanoclaw.core.sandbox.spec import Mount
 from nanoclaw.core.sessions.additions import SandboxAdditions, TurnContext
 from nanoclaw.drivers import libraries
@@ -28,14 +29,18 @@ def additions(context: TurnContext) -> SandboxAdditions:
     env = {layout.PROGRAMS_TO_NAME: " ".join([WORTH_NAMING, *programs])}
     if not programs:
         return SandboxAdditions(env=env)
-    own, shared = Runtime(context.home.data / "runtime", _files()), libraries.root(context.home)
+    own, shared = _runtime(context.home), libraries.root(context.home)
     own.install()
     shared.mkdir(exist_ok=True)
     mounts = Mount(own.folder, layout.TOOLKITS), Mount(shared, str(fetched.ROOT))
     return SandboxAdditions(mounts, env | {fetched.RELEASE: libraries.release()})
 
 
-@cache
+@lru_cache(maxsize=1)
+def _runtime(home: Home) -> Runtime:
+    return Runtime(home.data / "runtime", _files())
+
+
 def _files() -> dict[str, bytes]:
     sources = {f"lib/toolkits/{path.name}": path.read_bytes() for path in Path(fetched.__file__).parent.glob("*.py")}
     return sources | {
