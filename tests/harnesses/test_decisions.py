@@ -59,8 +59,11 @@ def test_an_answer_that_is_cut_off_before_its_count_is_booked_by_its_length(api,
 @pytest.mark.parametrize("extra", [None, Extra(), Extra(options=("yes", "no")), Extra(fault="rejected")])
 def test_a_restarted_runner_finds_the_ending_that_it_saved(tmp_path, extra):
     ledger = Ledger("conversation", settled=[4], ending=extra and Ending(OutKind.END, "", 4, extra))
-    ledger.save(tmp_path / "ledger.json")
-    assert Ledger.load(tmp_path / "ledger.json") == ledger
+    Ledger("an earlier state").save(path := tmp_path / "ledger.json")
+    ledger.save(path)
+    assert Ledger.load(path) == ledger
+    path.write_bytes(path.read_bytes() + b'\n{"conversation":"cut o')
+    assert Ledger.load(path) == ledger
 
 
 @QUICK

@@ -2,8 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
@@ -194,20 +193,19 @@ class Reservations:
         self._claims: list[Claim] = []
         self._settled = asyncio.Event()
 
-    @asynccontextmanager
-    async def reserve(self, actor: Actor, prompt_tokens: int, cost: Cost) -> AsyncIterator[Caps]:
-        """Hold back what a call may cost, or raise BudgetError. Book the call before leaving this."""
+    async def reserve(self, actor: Actor, prompt_tokens: int, cost: Cost) -> tuple[Claim, Caps]:
+        """Hold back what a call may cost, or raise BudgetError. Book the call, and then `release` its claim."""
         estimate = _Estimate(prompt_tokens, cost)
         while not (admitted := self._admit(actor, estimate)):
             self._settled.clear()
             await self._settled.wait()
         amount, caps = admitted
         self._claims.append(claim := Claim(actor, estimate.unit, amount))
-        try:
-            yield caps
-        finally:
-            self._claims.remove(claim)
-            self._settled.set()
+        return claim, caps
+
+    def release(self, claim: Claim) -> None:
+        self._claims.remove(claim)
+        self._settled.set()
 
     def _admit(self, actor: Actor, estimate: _Estimate) -> tuple[float, Caps] | None:
         """Return the amount to hold back and the call's caps, or None if it has to wait for other calls to end.

@@ -1,9 +1,11 @@
 """Holds every model call, by any harness, to the budgets, prices it, and books it to whoever caused it."""
 
+import asyncio
 import logging
+import math
 import sqlite3
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache, partial
@@ -16,12 +18,13 @@ from nanoclaw.core.store import audit, spend
 from nanoclaw.core.store.audit import Actor
 from nanoclaw.core.store.database import Database
 from nanoclaw.core.store.spend import Usage
-from nanoclaw.gateway.budget import BudgetError, Caps, Cost, Part, Reservations
+from nanoclaw.gateway.budget import BudgetError, Caps, Claim, Cost, Part, Reservations
 from nanoclaw.protocol.model import ModelError
 
 log = logging.getLogger(__name__)
 
 ASSUMED_REPLY = 1000  # In tokens, for a call whose end nobody saw.
+ESTIMATE_STEP = 500  # Its prompt is rounded up to this, so that its price is seldom worked out anew.
 
 
 @dataclass
@@ -47,12 +50,13 @@ class Meter:
 
     @asynccontextmanager
     async def call(
-        self, actor: Actor, model: str, prompt_tokens: int, *, subscription: bool = False
+        self, actor: Actor, model: str, prompt_tokens: int, *, subscription: bool = False, reply_first: bool = False
     ) -> AsyncIterator[Booking]:
         """Wait for room in the budgets, or raise BudgetError. `prompt_tokens` is the caller's estimate.
 
         Books the call however it ends: a vendor also charges for one that was cancelled or broke midway. It is noted
-        before it is made, so that the next host books it if this one is killed.
+        before it is made, so that the next host books it if this one is killed. With `reply_first`, a call that
+        succeeds is booked once the caller has yielded, so that it can pass the reply on.
         """
 
         def cost(usage: Usage) -> float | None:
@@ -60,21 +64,26 @@ class Meter:
                 None if subscription else self._price(model, usage, self._clock.now().replace(second=0, microsecond=0))
             )
 
+        claim, caps = await self._reserve(actor, model, prompt_tokens, cost)
+        with ExitStack() as ending:
+            ending.callback(self._reservations.release, claim)
+            await self._db.writable()
+            booking = Booking(actor, model, self._now(), caps)
+            ending.callback(self._close, self._open(booking, prompt_tokens, cost), booking, cost)
+            try:
+                yield booking
+            except ModelError as error:
+                booking.outcome = error.fault
+                raise
+            except BaseException as error:
+                booking.outcome = "failed" if isinstance(error, Exception) else "cancelled"
+                raise
+            if reply_first:
+                asyncio.get_running_loop().call_soon(ending.pop_all().close)
+
+    async def _reserve(self, actor: Actor, model: str, prompt_tokens: int, cost: Cost) -> tuple[Claim, Caps]:
         try:
-            async with self._reservations.reserve(actor, prompt_tokens, cost) as caps:
-                await self._db.writable()
-                booking = Booking(actor, model, self._now(), caps)
-                call_id = self._open(booking, prompt_tokens, cost)
-                try:
-                    yield booking
-                except ModelError as error:
-                    booking.outcome = error.fault
-                    raise
-                except BaseException as error:
-                    booking.outcome = "failed" if isinstance(error, Exception) else "cancelled"
-                    raise
-                finally:
-                    self._db.write_soon(partial(self._book, call_id, booking, cost(booking.usage), self._clock.now()))
+            return await self._reservations.reserve(actor, prompt_tokens, cost)
         except BudgetError as error:
             await self._db.writable()
             part = "" if error.allowance.part is Part.WHOLE else f" ({error.allowance.part})"
@@ -87,12 +96,16 @@ class Meter:
         return self._clock.now().astimezone(self._settings.current().zone)
 
     def _open(self, booking: Booking, prompt_tokens: int, cost: Cost) -> int:
-        estimate = Usage(prompt_tokens, ASSUMED_REPLY if prompt_tokens else 0)
+        rounded = math.ceil(prompt_tokens / ESTIMATE_STEP) * ESTIMATE_STEP
+        estimate = Usage(rounded, ASSUMED_REPLY if prompt_tokens else 0)
         try:
             return spend.open_call(self._db, booking.started, booking.actor, booking.model, estimate, cost(estimate))
         except (DiskFullError, DatabaseBusyError, sqlite3.OperationalError) as error:
             log.error("A model call was not noted ahead: %s", error)
             return 0
+
+    def _close(self, call_id: int, booking: Booking, cost: Cost) -> None:
+        self._db.write_soon(partial(self._book, call_id, booking, cost(booking.usage), self._clock.now()))
 
     def _book(self, call_id: int, booking: Booking, usd: float | None, now: datetime) -> None:
         usage = booking.usage

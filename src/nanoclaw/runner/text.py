@@ -6,11 +6,14 @@ from typing import Any
 
 def to_json(value: object) -> bytes:
     """Encode one line of JSON. Dataclasses become objects without their defaults, and a lone surrogate becomes `?`."""
-    return json.dumps(value, default=_fields, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+    return _ENCODER.encode(value).encode(errors="replace")
 
 
 def _fields(value: object) -> dict[str, Any]:
     return {name: field for name, field in vars(value).items() if field != getattr(type(value), name, ...)}
+
+
+_ENCODER = json.JSONEncoder(default=_fields, ensure_ascii=False, separators=(",", ":"))
 
 
 def clip(text: str, limit: int) -> str:

@@ -42,7 +42,7 @@ def parse(image: bytes, after: int) -> list[Outbound]:
         raise MalformedError("the file is empty")
     rows: list[Outbound] = []
     try:
-        with closing(sqlite3.connect(":memory:")) as connection:
+        with closing(sqlite3.connect(":memory:", cached_statements=0)) as connection:
             _load(connection, image)
             for values in connection.execute(QUERY, (after,)):
                 rows.append(_row(values, rows[-1].seq if rows else after))

@@ -19,9 +19,13 @@ class _Totals(NamedTuple):
 
 
 class Conversation:
-    """A whole request, with running totals over its messages. Raises ModelError if it is past a limit."""
+    """A whole request, with running totals over its messages. Raises ModelError if it is past a limit.
 
-    def __init__(self, request: ModelRequest) -> None:
+    `awaited` says that another process waits for the reply.
+    """
+
+    def __init__(self, request: ModelRequest, *, awaited: bool = False) -> None:
+        self.awaited = awaited
         check_tools(request.tools)
         self.request = replace(request, messages=())
         self.fixed_tokens = (len(request.system) + len(msgspec.json.encode(request.tools))) // CHARACTERS_PER_TOKEN

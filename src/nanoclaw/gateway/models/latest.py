@@ -39,7 +39,7 @@ class LatestRequests:
         request = msgspec.json.decode(arguments, type=ModelRequest)
         latest = self._kept.pop((turn.session_id, turn.participant), None)
         if not request.continues:
-            return Latest(Conversation(request), len(arguments))
+            return Latest(Conversation(request, awaited=True), len(arguments))
         if not latest or latest.mark != request.continues or latest.size + len(arguments) > MAX_KEPT_BYTES:
             raise ForgottenError("The host no longer has that request. Send the whole of it.")
         latest.conversation.continue_with(request)

@@ -161,7 +161,7 @@ class ModelService:
             if on_text and name not in self._thinking_aloud:
                 on_text(text)
 
-        async with self._meter.call(actor, name, tokens) as booking:
+        async with self._meter.call(actor, name, tokens, reply_first=conversation.awaited) as booking:
             try:
                 reply = await call(model, endpoint, conversation, Attempt(effort, left_out, again), booking, show)
             except Exception as error:  # A hostile request can make a library raise anything.

@@ -47,6 +47,7 @@ class ClaudeCode:
         self._conversation = conversation or str(uuid.uuid4())
         self._unanswered: set[str] = set()
         self._compaction_error = ""
+        self._unshown = ""
         (setup.paths.session / "claude/projects").mkdir(exist_ok=True)
         servers = {name: {"type": "sdk", "name": name} for name in setup.by_server}
         command = (
@@ -109,15 +110,18 @@ class ClaudeCode:
         return str(message.get("result") or "")
 
     def _next(self, work: Work) -> Json:
+        if self._process.inbox.empty():
+            self._show(work)
         match message := self._process.receive():
             case {"type": "control_request", "request_id": name, "request": request}:
+                self._show(work)
                 server, call = request.get("server_name", ""), request.get("message", {})
                 if is_ask(server, call):
                     work.serve_aside(server, call, lambda reply: self._respond(name, {"mcp_response": reply}))
                 else:
                     self._respond(name, self._answer(work, request))
             case {"event": {"delta": {"type": "text_delta", "text": text}}, "parent_tool_use_id": None}:
-                work.show(text)
+                self._unshown += text
             case {"type": "assistant", "message": {"content": blocks}, "parent_tool_use_id": None}:
                 if message["message"].get("model") != "<synthetic>":  # Its own words, such as an error's.
                     work.said += [block["text"].strip() for block in blocks if block["type"] == "text"]
@@ -126,7 +130,15 @@ class ClaudeCode:
                     work.note_size(sum(count or 0 for name, count in usage.items() if name.endswith("input_tokens")))
             case {"compact_error": error}:
                 self._compaction_error = error
+            case {"type": "result"}:
+                self._show(work)
         return message
+
+    def _show(self, work: Work) -> None:
+        """Show the text so far. What has come together takes one call to the host."""
+        if self._unshown:
+            work.show(self._unshown)
+            self._unshown = ""
 
     def _respond(self, name: str, answer: Json) -> None:
         response = {"subtype": "success", "request_id": name, "response": answer}

@@ -1,13 +1,17 @@
 """Where a conversation stands. The program keeps the conversation itself."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from nanoclaw.protocol.mailbox import Extra, OutKind
 from nanoclaw.runner.files import replace_file
 from nanoclaw.runner.text import to_json
 from nanoclaw.runner.turn import Ending
+
+MAX_BYTES = 64 * 1024
 
 
 @dataclass
@@ -25,7 +29,7 @@ class Ledger:
     def load(cls, path: Path) -> "Ledger":
         """Load the ledger. Raise ValueError if the file is damaged."""
         try:
-            ledger = cls(**(saved := json.loads(path.read_bytes())))
+            ledger = cls(**(saved := _last_whole(path.read_bytes().split(b"\n"))))
             if end := saved.get("ending"):
                 extra = Extra(options=tuple(end["extra"].get("options", ())), fault=end["extra"].get("fault", ""))
                 ledger.ending = Ending(OutKind(end["kind"]), end["text"], end["through"], extra)
@@ -36,4 +40,17 @@ class Ledger:
         return ledger
 
     def save(self, path: Path) -> None:
-        replace_file(path, [to_json(self)])
+        """Add its state as the file's last line. Replacing a file takes several times as long, so that is rare."""
+        if path.is_file() and path.stat().st_size < MAX_BYTES:
+            with path.open("ab") as file:
+                file.write(b"\n" + to_json(self))
+        else:
+            replace_file(path, [to_json(self)])
+
+
+def _last_whole(lines: list[bytes]) -> Any:
+    """Return the last line that was written to its end. A kill or a full disk leaves the start of one."""
+    for line in reversed(lines[1:]):
+        with suppress(ValueError):
+            return json.loads(line)
+    return json.loads(lines[0])

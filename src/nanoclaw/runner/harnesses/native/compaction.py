@@ -54,8 +54,8 @@ def after_pause(transcript: Transcript, model: Model, pause: str) -> None:
 
     The request has been taken. The exchange before it is never summarised, since a follow-up is often about that.
     """
-    starts = [index for index, entry in enumerate(transcript.entries) if entry.opens]
-    if not pause or len(starts) < 2:
+    starts = [index for index, entry in enumerate(transcript.entries) if entry.opens] if pause else []
+    if len(starts) < 2:
         return
     remove_output(transcript, starts[-1 if pause == LONG_PAUSE else -2])
     if pause == LONG_PAUSE and sum(entry.weight for entry in transcript.entries[: starts[-2]]) > RESTING_SIZE:

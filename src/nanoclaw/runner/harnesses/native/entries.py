@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from nanoclaw.protocol.mailbox import Extra, OutKind
-from nanoclaw.protocol.model import Message, Part
+from nanoclaw.protocol.model import Message, Part, ToolSpec
 from nanoclaw.runner.text import to_json
 from nanoclaw.runner.turn import Ending
 
@@ -84,7 +84,8 @@ class Sent:
     """What the host has kept under `mark`: a request with this system prompt and tools, and so many of the messages."""
 
     mark: int
-    head: bytes
+    system: str
+    tools: tuple[ToolSpec, ...]
     count: int
 
 

@@ -15,7 +15,7 @@ from nanoclaw.runner.tools.toolbox import parse_arguments
 class Model:
     def __init__(self, link: Link, system: str, tools: tuple[ToolSpec, ...] = ()) -> None:
         self._link = link
-        self._head = b'"system":%b,"tools":%b' % (to_json(system), to_json(tools))
+        self._system, self._tools = system, tools
 
     def with_only(self, system: str) -> "Model":
         return Model(self._link, system)
@@ -42,18 +42,19 @@ class Model:
     def _call(self, messages: Messages, show: bool) -> Any:
         """Send a ModelRequest, put together from JSON that is already encoded. What the host has is left out."""
         sent, messages.sent = messages.sent, None
-        head, kept = self._head, 0
-        if sent and sent.head == head:
+        if sent and (sent.system, sent.tools) == (self._system, self._tools):
             head, kept = b'"system":"","continues":%d,"kept":%d' % (sent.mark, sent.count), sent.count
+        else:
+            head, kept, sent = b'"system":%b,"tools":%b' % (to_json(self._system), to_json(self._tools)), 0, None
         request = b'{%b,"show":%b,"messages":[%b]}' % (head, to_json(show), b",".join(messages.encoded[kept:]))
         try:
             data = self._link.call_encoded("model", request)
         except LinkError as error:
-            if error.code == FORGOTTEN and head is not self._head:
+            if error.code == FORGOTTEN and sent:
                 return self._call(messages, show)
             raise
         if mark := data.get("mark"):
-            messages.sent = Sent(mark, self._head, len(messages.encoded))
+            messages.sent = Sent(mark, self._system, self._tools, len(messages.encoded))
         return data
 
 
