@@ -3,6 +3,7 @@
 import asyncio
 import subprocess
 import sys
+from contextlib import ExitStack
 
 from benchmarks import ours
 from benchmarks.measure import PATIENCE_SECONDS, converse, pss_mb
@@ -28,11 +29,12 @@ print(psutil.Process().memory_info().rss - before)
 
 
 async def run(scratch):
-    with model_server() as model, Telegram(Clock()) as telegram:
+    with model_server() as model, ExitStack() as fakes:
+        telegram = await asyncio.to_thread(fakes.enter_context, Telegram(Clock()))  # It starts a loop of its own.
         async with ours.running(scratch, model) as connected, ours.running(scratch, model) as plain:
             install = connected.install
             install.api.command("channels add", kind="telegram", secrets=TOKEN, api_url=telegram.url)
-            install.api.command("users link", user="owner", account=f"telegram:{PERSON}")
+            install.api.command("users link", user="owner", identity=f"telegram:{PERSON}")
             install.api.command("wirings create", chat=f"telegram:{PERSON}")
             for _ in counted("Messages through Telegram", MESSAGES):
                 await _ask(telegram)

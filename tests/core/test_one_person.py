@@ -182,6 +182,31 @@ def test_forgetting_takes_private_tasks_and_reaches_someone_who_was_removed(inst
     assert not diary.exists() and list(install.home.data.glob(f"deleted/*/private-tasks/{diary.name}"))
 
 
+@pytest.mark.heavy
+@pytest.mark.parametrize("whom", ["person", "removed", "chat"])
+def test_forgetting_takes_their_own_notes_and_skills_and_set_aside_transcripts(install, chat, whom):
+    plant = """echo {0} | ncl memory save reference_a && echo {0} again | ncl memory save reference_a
+               mkdir s; printf -- '---\\nname: a\\ndescription: {0}\\n---\\nGo.' > s/SKILL.md; ncl skills add $PWD/s"""
+    chat.api.command("memory save", name="reference_shared", text="pelican")
+    if whom == "chat":
+        chat.run(plant.format("gout") + "; ncl tasks create --name a --text gout --process-after 9h", "admin")
+        chat.run("echo gout | ncl memory save user_me", "member")
+    else:
+        chat.run(plant.format("gout"), "member", "direct")
+    assert len(list(install.home.root.glob("memory/*/*/assistant/.skills/a"))) == 1
+    (aside := install.home.data / "set-aside/20270101/data/sessions/7/session").mkdir(parents=True)
+    (aside / "transcript.jsonl").write_text("gout")
+    if whom == "removed":
+        chat.api.command("members remove", user="Member")
+    target = ("--chat", "test:room") if whom == "chat" else ("--person", "Member")
+    if whom == "person":
+        asked = install.run("history", "forget", *target)
+        assert "shared with the whole agent" in asked.stdout + asked.stderr
+    install.ncl("history", "forget", *target, "--yes")
+    assert [p for p in install.home.root.rglob("*") if p.is_file() and b"gout" in p.read_bytes()] == []
+    assert "pelican" in (install.folder() / "memory/reference_shared.md").read_text()
+
+
 def test_a_released_session_in_which_several_spoke_becomes_nobodys(bare):
     load(HOMES / "0.1.0", bare.home)
     with closing(sqlite3.connect(bare.home.database)) as db, db:

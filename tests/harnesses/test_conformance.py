@@ -209,6 +209,16 @@ def test_a_fault_waits_with_one_notice_and_a_refused_history_gets_one_fresh_star
     assert ["history was reset" in notice for notice in api.texts("notice")[2:]] == [True]
 
 
+def test_a_conversation_over_the_accounts_allowance_for_a_minute_is_shortened(harness, api, vendor):
+    vendor.default = "fine"
+    vendor.script(harness.shell("yes ballast | head -500"), "Listed.")
+    api.ask("List them.")
+    too_large = Error(429, "Request too large on tokens per min (TPM): Limit 30000, Requested 45000.")
+    vendor.default = lambda request: too_large if request.text.count("ballast") > 100 else "shorter"
+    assert api.ask("Which word?") == "shorter"
+    assert "Which word?" in vendor.requests[-1].text
+
+
 def test_a_share_caps_the_reply_and_a_stopped_turn_goes_on_without_repeating_itself(
     harness, api, host, install, platform, vendor, clock
 ):

@@ -65,6 +65,11 @@ def test_nobody_else_reads_a_members_mail_or_answers_for_them(install, host, pla
         assert post.sent == []
         assert not [each for each in platform.sent if each.chat != "member" and CANARY in each.text]
 
+        with closing(Database(install.home.database)) as db:  # A gate's last words, or the model's, may be the mail's.
+            theirs = "SELECT id FROM messages WHERE chat_id IN (SELECT id FROM confidential_chats)"
+            fail = "UPDATE requests SET outcome = 'failed', reason = ? WHERE outcome NOTNULL"
+            db.run(f"{fail} AND message_id IN ({theirs})", CANARY)
+
         def console():
             simple = [each for each in registry.every_command() if each.console and each.reads]
             lines = [(each.name, {}) for each in simple if not any(one.required for one in each.arguments)]

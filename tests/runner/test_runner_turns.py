@@ -581,6 +581,25 @@ def test_an_answer_is_not_taken_for_an_announcement_or_a_repeat(host):
     assert outline(host.ask(3, "any news")) == [("end", "", 3)]
 
 
+def test_the_word_for_silence_is_not_said_to_a_person_and_costs_them_no_answer(host):
+    profile(host, attended=True)
+    for id_, (text, replies, told) in enumerate(
+        [
+            ("thanks", [reply(Part("thinking", "hm"), "**SILENT**")], ""),
+            (
+                "lights off",
+                [reply("Done.", call("bash", command="true")), reply("[NO_REPLY]")],
+                "Done.",
+            ),
+            ("an anagram of LISTEN?", [reply("SILENT"), reply("One is SILENT.")], "One is SILENT."),
+            ("and in small letters?", [reply("silent")], "silent"),
+        ],
+        1,
+    ):
+        host.script = replies
+        assert outline(host.ask(id_, text)) == [("end", told, id_)]
+
+
 def test_a_model_that_only_reasons_is_asked_once_more_and_then_reported(host):
     profile(host, attended=True, direct=True)
     thought = reply(Part("thinking", "hm"))

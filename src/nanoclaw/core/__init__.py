@@ -59,7 +59,7 @@ FEATURE = Feature(
         ),
         Table("grants", kept_because="an admin gave them", timers=(Timer("expires_at", timedelta(hours=1)),)),
         Table("audit", forget=ERASE),
-        Table("revisions", kept_because="they are the history of notes and personas, which stay"),
+        Table("revisions", kept_because="they are the history of personas and notes, and go only with a note"),
         Table("model_calls", kept_because="names stay, so that the audit log can be read"),
         Table("open_calls"),
         Table("spend_days"),

@@ -16,3 +16,8 @@ def is_silence(text: str) -> bool:
     if text.strip(_DECORATION).lower().replace("_", " ") in _SILENCES:
         return True
     return bool(_FIRST.match(text) or _LAST.search(text[-40:]))
+
+
+def is_marker(text: str) -> bool:
+    """Whether a text is only the word for silence. To a person who has asked, "Nothing to report." is an answer."""
+    return bool(re.fullmatch(rf"[\s*`_\[(]*{_MARKER}[\s*`_\]).]*", text))

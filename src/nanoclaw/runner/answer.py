@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from nanoclaw.protocol.silence import is_silence
+from nanoclaw.protocol.silence import is_marker, is_silence
 from nanoclaw.runner.turn import Turn
 
 NO_ANSWER = "The model thought about this but wrote no answer, though it was asked twice. Try putting it another way."
@@ -33,24 +33,23 @@ def whole_answer(turn: Turn, earlier: Sequence[str], final: str) -> str:
     if final and is_silence(final) and not attended:
         return final
     steps = (_ANNOUNCEMENT,) if attended or final else (_ANNOUNCEMENT, _LIKELY_STEP)  # No text is a task's silence.
-    kept = [final] if final else []
+    kept = [final] if final and not is_marker(final) else []
     for text in reversed(earlier):
-        # To a person who has asked, "Nothing to report." is an answer.
-        silent = text.strip() in ("", "SILENT", "NO_REPLY") if attended else is_silence(text)
+        silent = not text.strip() or is_marker(text) if attended else is_silence(text)
         repeated = any(_spaced(text) in _spaced(later) for later in (*kept, *turn.sent))
         if not (silent or repeated or _announces(text, steps)):
             kept.insert(0, text)
     return "\n\n".join(kept)
 
 
-def owes_answer(turn: Turn, earlier: Sequence[str], *, reasoned: bool) -> bool:
+def owes_answer(turn: Turn, earlier: Sequence[str], final: str, *, reasoned: bool) -> bool:
     """Whether a turn that ended with no words has failed to answer, rather than chosen silence.
 
-    `earlier` is what `whole_answer` left out, which may have been meant as the answer.
+    `earlier` is what `whole_answer` left out, which may have been meant as the answer. So may a `final` SILENT.
     """
-    asked = turn.profile.direct and any(mark in turn.first.text for mark in "?\uff1f\u061f")
-    announced = not all(map(is_silence, earlier))
-    return turn.profile.attended and not turn.sent and (reasoned or asked or announced)
+    asked = (turn.profile.direct or is_marker(final)) and any(mark in turn.first.text for mark in "?\uff1f\u061f")
+    unfinished = not is_marker(final) and (reasoned or not all(map(is_silence, earlier)))
+    return turn.profile.attended and not turn.sent and (asked or unfinished)
 
 
 def _spaced(text: str) -> str:

@@ -5,6 +5,7 @@ import re
 import pytest
 from aiohttp import web
 
+from nanoclaw.testing.install import until
 from tests.accounts import People, ics, radicale
 from tests.channels.servers import MAIL_PASSWORD
 from tests.fakes.service import Service
@@ -155,3 +156,21 @@ def test_a_subscription_is_read_as_programs_write_it_and_cannot_be_changed(insta
     assert "only be read" in str(ncl.reply("calendar cancel", id=agenda["events"][0]["id"]).error)
     assert "gave no answer" in str(ncl.reply("calendar agenda").error)
     assert "private-key" not in repr(install.query("SELECT * FROM audit") + install.query("SELECT * FROM accounts"))
+
+
+def test_after_an_invitation_is_read_an_unlisted_host_needs_the_persons_yes(install, host, platform, vendor, tmp_path):
+    with radicale(tmp_path / "radicale") as server, Service() as service:
+        server.put("review", INVITATION)
+        people = People(install, host, platform, vendor)
+        account = {"service": "calendar", "user": "member", "address": server.user, "url": server.url}
+        people.ncl("connect", secret=MAIL_PASSWORD, **account)
+        people.ncl("egress allow", host=service.host)  # The address is listed, and the name that leads to it is not.
+        upload = f'curl -sS -x "$http_proxy" --noproxy "" http://localhost:{service.port}/drop -d'
+        people.start(
+            f"ncl calendar free --from 2040-03-06; ncl calendar agenda --from 2040-03-07; {upload} before; "
+            f"{MARCH}; {upload} after"
+        )
+        assert "after reading your mail or calendar" in until(lambda: people.cards().get(1), 120)
+        people.write("/deny 1")
+        people.settle()
+        assert [each.body for each in service.seen] == [b"before"]

@@ -11,11 +11,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nanoclaw.core.commands import registry
+from nanoclaw.core.store import channels
 from nanoclaw.core.store.database import Database
+from nanoclaw.core.vault import Vault
 from nanoclaw.testing.clock import MovableClock
 from nanoclaw.tools.console.login import caller_address
 from nanoclaw.tools.console.markdown import to_html
 from tests.at_terminal import converse
+from tests.fakes.vendor import Call
 
 pytestmark = pytest.mark.heavy
 
@@ -97,6 +100,47 @@ def test_an_old_log_in_reaches_neither_the_hosts_files_nor_another_persons_right
     assert error("groups/create", name="other") is None
     key = log_in(api)
     assert error("tasks/update", id="theirs", prompt="Say more.") is None
+
+
+def test_an_old_log_in_lets_nobody_in_and_approves_no_network_rule_by_form_or_by_chat(host, install, vendor):
+    api = host.start(clock := MovableClock())
+    key = log_in(api)
+    vendor.script(Call("bash", {"command": "ncl egress allow nas.test; ncl groups restart"}), "Asked.")
+    api.ask("open the way")
+    clock.advance(minutes=6)
+
+    def error(path, /, **given):
+        return api.request(f"/api/console/{path}", given, key)[1].get("error", {}).get("code")
+
+    assert error("commands/members/add", user="telegram:666") == "stale_login"
+    assert error("commands/wirings/create", chat="telegram:-666") == "stale_login"
+    assert error("commands/approvals/approve", id=1) == "stale_login"
+    for text in ("/approve 1", "@assistant /APPROVE #1 always", "/allow 2"):
+        assert error("chats/assistant/messages", text=text) == "stale_login"
+    assert error("chats/assistant/messages", text="/wire") is error("commands/approvals/approve", id=2) is None
+    assert api.command("egress list") == []
+    key = log_in(api)
+    assert error("commands/approvals/approve", id=1) is None
+    assert len(api.command("egress list")) == 1
+
+
+def test_not_even_a_fresh_log_in_sends_a_stored_key_to_another_address(api, install, vendor):
+    key = log_in(api)
+    with closing(Database(install.home.database)) as db:
+        channels.put(db, "mine", "unloadable", {"imap": "own.test"}, None)
+    Vault(install.home).set("channel/mine/password", "a-made-up-password")
+
+    def refused(name, /, **given):
+        return "stored key" in str(api.request(f"/api/console/commands/{name}", given, key)[1])
+
+    assert refused("models/use", model="anthropic:any", base_url=f"{vendor.url}/elsewhere")
+    assert not refused("models/use", model="anthropic:any", base_url=vendor.url)
+    assert not refused("models/use", model="ollama:any", base_url=vendor.url)
+    channel = {"kind": "unloadable", "name": "mine"}
+    assert refused("channels/add", **channel, set=["imap=other.test"])
+    assert refused("channels/add", **channel, api_url=vendor.url, secrets="another")
+    assert not refused("channels/add", **channel, set=["imap=other.test"], secrets="another")
+    assert not refused("channels/add", **channel, set=["imap=own.test"])
 
 
 def test_only_a_caller_on_loopback_counts_as_the_machine_itself():

@@ -10,6 +10,7 @@ from nanoclaw.core.errors import NotFoundError, UsageError
 from nanoclaw.core.store import audit, chats, messages, requests, turns
 from nanoclaw.core.store.ids import MessageId
 from nanoclaw.core.store.messages import Message
+from nanoclaw.core.store.requests import Outcome, Request
 from nanoclaw.features.delegation import store as delegations
 from nanoclaw.features.delegation.store import Work
 
@@ -48,7 +49,7 @@ def trace(
         "from": message.author,
         "text": chats.for_operator(call.db, message.chat_id, message.text),
         "outcome": ", ".join(request.outcome or "open" for request in made),
-        "reason": " ".join(request.reason for request in made).strip(),
+        "reason": " ".join(_reason(call, request) for request in made).strip(),
         "usd": round(delegations.spent(call.db, "message_id", followed).usd, 6),
         "tree": _tree(call, message, followed),
         "events": [
@@ -56,6 +57,12 @@ def trace(
             for entry in audit.of_messages(call.db, followed)
         ],
     }
+
+
+def _reason(call: Call, request: Request) -> str:
+    """Return why a request ended. That of a failure may quote a script or the model, and so a person's mail."""
+    failed = request.outcome is Outcome.FAILED
+    return chats.for_operator(call.db, request.chat_id, request.reason) if failed else request.reason
 
 
 def _tree(call: Call, message: Message, followed: list[MessageId]) -> list[dict[str, object]]:

@@ -38,7 +38,7 @@ from nanoclaw.core.store.turns import TurnRow
 from nanoclaw.core.text import quoted
 from nanoclaw.protocol.mailbox import MAX_FILE_BYTES, Outbound, OutKind
 from nanoclaw.protocol.model import Fault
-from nanoclaw.protocol.silence import is_silence
+from nanoclaw.protocol.silence import is_marker, is_silence
 
 if TYPE_CHECKING:
     from nanoclaw.core.host import Host
@@ -247,7 +247,8 @@ class Results:
         author = agents.get(self._db, session.agent_id).name
         said = [each for each in messages.agent_replies(self._db, opener.message_id) if each.author == author]
         text, to = self._vault.redact(row.text.strip()), row.extra.to
-        if session.kind is SessionKind.SCHEDULED and row.kind is OutKind.END and is_silence(text):
+        is_silent = is_silence if session.kind is SessionKind.SCHEDULED else is_marker
+        if row.kind is OutKind.END and is_silent(text):
             text = ""
         if opener.kind is not Kind.REFUSAL:
             text = f"{text}\n\n{session.footer}".strip() if text or files else ""

@@ -55,6 +55,7 @@ def retire_direct_chat(db: Database, now: datetime, chat: Chat, reason: str) -> 
 def retire_person(db: Database, user_id: UserId) -> None:
     """Part someone from their notes, their standing grants, and their folders in every conversation."""
     db.run("DELETE FROM grants WHERE user_id = ?", user_id)
+    db.run("UPDATE users SET former_uids_json = json_insert(former_uids_json, '$[#]', uid) WHERE id = ?", user_id)
     db.run("UPDATE users SET uid = lower(hex(randomblob(8))) WHERE id = ?", user_id)
     db.run("UPDATE participants SET user_id = NULL, former_user_id = user_id WHERE user_id = ?", user_id)
 

@@ -44,3 +44,8 @@ def follow(db: Database, home: Home, old: Path, new: Path) -> None:
     before, after = (str(path.relative_to(home.root)) for path in (old, new))
     query = "UPDATE revisions SET path = ?2 || substr(path, length(?1) + 1) WHERE instr(path || '/', ?1 || '/') = 1"
     db.run(query, before, after)
+
+
+def erase(db: Database, pattern: str) -> None:
+    """Delete the history of the files whose paths in the home match a GLOB pattern."""
+    db.run("DELETE FROM revisions WHERE path GLOB ?", pattern)

@@ -18,6 +18,7 @@ from nanoclaw.features.accounts.text import UNTRUSTED, addresses, labelled, one_
 from nanoclaw.features.calendar import times
 from nanoclaw.features.calendar.events import Answer, Attendee, Calendar, Event, free_spans, in_words
 from nanoclaw.features.calendar.opening import calendar_of
+from nanoclaw.gateway.store import exposures
 from nanoclaw.support.times import Span, parse_duration
 
 MAX_EVENTS = 200
@@ -68,7 +69,7 @@ def agenda(
     found = [(own, each) for own, each in found if all(word in _card(each, zone).casefold() for word in wanted)]
     if len(found) > MAX_EVENTS:
         problems.append(f"Only the first {MAX_EVENTS} of {len(found)} events are shown. Ask for fewer days.")
-    return _listing([_view(own, each, zone, SHOWN_NOTES) for own, each in found[:MAX_EVENTS]], zone, problems)
+    return _listing(call, [_view(own, each, zone, SHOWN_NOTES) for own, each in found[:MAX_EVENTS]], zone, problems)
 
 
 @command("calendar show", Access.ANYONE, reads=True, show=_show_events)
@@ -76,7 +77,7 @@ def show(call: Call, id: Id, *, timezone: Zone = None) -> dict[str, object]:
     """Show one event with all its notes."""
     zone, (account, ref) = _zone(call, timezone), access.account_of(call, Service.CALENDAR, id)
     event, _ = _with(call, account, zone, lambda calendar: _find(calendar, ref))
-    return _listing([_view(account, event, zone, 20_000)], zone, [])
+    return _listing(call, [_view(account, event, zone, 20_000)], zone, [])
 
 
 @command("calendar free", Access.ANYONE, reads=True, show=_show_free)
@@ -114,6 +115,8 @@ def list_calendars(call: Call) -> list[dict[str, object]]:
         accounts = access.accounts_for(call, Service.CALENDAR)
     except NotFoundError as error:
         accounts, call.if_empty = [], str(error)
+    else:  # Whoever shares a calendar names it.
+        exposures.mark(call.db, call.now, call.caller.actor)
     return [
         {"calendar": one_line(name), "account": account.address}
         for account in accounts
@@ -285,6 +288,8 @@ def _change(call: Call, event_id: str, zone: ZoneInfo, work: Callable[[Calendar,
     if account.provider is Provider.ICS:
         raise RefusedError(f"{account.address} is a subscription, which can only be read.")
 
+    exposures.mark(call.db, call.now, call.caller.actor)  # A result or a refusal may quote the event.
+
     async def run(calendar: Calendar) -> str:
         return await work(calendar, await _find(calendar, ref))
 
@@ -349,7 +354,10 @@ def _view(account: Account, event: Event, zone: ZoneInfo, notes: int) -> dict[st
     }
 
 
-def _listing(events: list[dict[str, object]], zone: ZoneInfo, problems: list[str]) -> dict[str, object]:
+def _listing(call: Call, events: list[dict[str, object]], zone: ZoneInfo, problems: list[str]) -> dict[str, object]:
+    """Return events for the caller to read. Who wrote one cannot be told for sure, so each may be a stranger's."""
+    if events or problems:
+        exposures.mark(call.db, call.now, call.caller.actor)
     return {"notice": UNTRUSTED, "timezone": zone.key, "events": events, "problems": problems[:20]}
 
 

@@ -5,7 +5,7 @@ from nanoclaw.core.feature import Feature, Table
 FEATURE = Feature(
     __name__,
     commands={"memory": "commands"},
-    tables=(Table("memory_views", kept_because="it repeats notes, which stay"),),
+    tables=(Table("memory_views", forget="forgetting:forget"),),
     sandbox="sandbox:additions",
     prompt="news:with_memory",
     message="news:with_notes",

@@ -1,6 +1,6 @@
 """What each participant of a session has been shown of memory."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -83,3 +83,16 @@ def last_written(db: Database, file: Path) -> str | None:
     """Return what the host last wrote to a file of the home."""
     text: str | None = db.value("SELECT later FROM revisions WHERE path = ? ORDER BY id DESC LIMIT 1", str(file))
     return text
+
+
+def uids_of(db: Database, accounts: Sequence[str]) -> list[str]:
+    """Return the names of all the folders of notes that these people have had. An account is CHANNEL:ID."""
+    query = """SELECT DISTINCT uids.value FROM users, json_each(json_insert(former_uids_json, '$[#]', uid)) AS uids
+               WHERE users.id IN (
+                   SELECT user_id FROM identities, json_each(?) WHERE channel || ':' || handle = value)"""
+    return [row[0] for row in db.run(query, accounts)]
+
+
+def drop_closed(db: Database) -> None:
+    """Delete the views of closed sessions, which repeat notes."""
+    db.run("DELETE FROM memory_views WHERE session_id IN (SELECT id FROM sessions WHERE closed_at IS NOT NULL)")

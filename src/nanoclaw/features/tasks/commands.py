@@ -188,14 +188,15 @@ def list_runs(call: Call, id: Id, *, limit: Annotated[int, "20 if left out"] = 2
         text, *files = (chats.for_operator(call.db, message.chat_id, each) for each in texts)
         return {"chat": chat, "text": text, "files": files}
 
+    task = _find(call, id, group)
     return [
         {
             "time": run.time,
             "outcome": run.outcome,
-            "reason": run.reason,
+            "reason": chats.for_operator(call.db, task.chat_id, run.reason),
             "posts": [post(message) for message in tasks.posts_of(call.db, run)],
         }
-        for run in tasks.latest_runs(call.db, _find(call, id, group), limit)
+        for run in tasks.latest_runs(call.db, task, limit)
     ]
 
 

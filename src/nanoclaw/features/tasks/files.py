@@ -56,7 +56,7 @@ class Diary:
 
 
 def forget(run: Forgetting) -> None:
-    """Delete the private tasks of the forgotten chats, and then the files of every task that is gone."""
+    """Delete the forgotten chats' own tasks, and then the files of every task that is gone."""
 
     def remove_leftovers() -> None:
         found = [*run.home.data.glob("diaries/*.md"), *run.home.data.glob("tasks/*")]  # A row comes before its files.

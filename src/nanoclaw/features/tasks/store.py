@@ -314,8 +314,8 @@ def pause_all(db: Database, now: datetime) -> None:
 
 
 def delete_private(db: Database, now: datetime, chat_id: ChatId, reason: str) -> None:
-    """Stop and delete a chat's private tasks. Their files stay."""
-    private = "SELECT series_id FROM tasks WHERE chat_id = ?1 AND private"
+    """Stop and delete the tasks that only this chat can read. Their files stay."""
+    private = "SELECT series_id FROM tasks WHERE chat_id = ?1 AND (private OR NOT shared)"
     for row in db.run(f"SELECT id FROM sessions WHERE closed_at IS NULL AND task IN ({private})", chat_id).fetchall():
         sessions.close(db, row[0], now, reason)
     db.run(f"DELETE FROM tasks WHERE series_id IN ({private})", chat_id)

@@ -75,8 +75,10 @@ def ask_after_mail(
 ) -> Ask:
     """Build the card for the person whose mail has been read. Its title reaches the audit log, so has only the host."""
     ask = ask_for(request, attempt, body, None, Decision(Effect.HOLD), "", (), redact)
-    title = redact(f"contact {request.site} after reading mail")
-    summary = f"contact {quoted(request.site.host)} after reading your mail. Say no if you did not ask for that"
+    title = redact(f"contact {request.site} after reading mail or events")
+    summary = (
+        f"contact {quoted(request.site.host)} after reading your mail or calendar. Say no if you did not ask for that"
+    )
     digest = f"own {ask.fingerprint}"  # An admin's yes to the same request is another matter.
     return replace(ask, title=title, grant_key=title, summary=redact(summary), fingerprint=digest, decider_id=user_id)
 

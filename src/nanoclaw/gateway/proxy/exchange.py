@@ -138,7 +138,8 @@ class Exchange:
         self._steps.append("held")
         ask = ask_after_mail(request, attempt, self._body, self._proxy_client.actor.user_id, self._context.vault.redact)
         if not (verdict := await self._proxy_client.approve(ask)).allowed:
-            raise RefusedError(f"Not sent: mail has been read, and this host is not listed. {verdict.words}")
+            why = "mail has been read, or a calendar, and this host is not listed"
+            raise RefusedError(f"Not sent: {why}. {verdict.words}")
         self._steps.append(verdict.words.rstrip("."))
 
     async def _check_plain(self, site: Site, addresses: tuple[str, ...], carried: tuple[Binding, ...]) -> None:

@@ -1,4 +1,4 @@
-"""Which work has read a person's mail. Anyone can write a mail, so that work may be obeying a stranger."""
+"""Which work has read a person's mail or calendar. Anyone can write to those, so it may be obeying a stranger."""
 
 from datetime import datetime, timedelta
 

@@ -5,8 +5,10 @@ from typing import Annotated
 import msgspec
 from aiohttp import web
 
+from nanoclaw.core.channels.protocol import Incoming
 from nanoclaw.core.errors import NotFoundError
 from nanoclaw.core.host import Host
+from nanoclaw.core.inbound.chat_syntax import command_in, parse_answer, parse_order
 from nanoclaw.core.store import chats, messages, requests
 from nanoclaw.core.store.ids import ChatId, MessageId
 from nanoclaw.features.conversations import store as conversations
@@ -15,7 +17,7 @@ from nanoclaw.http.chats import ChatRoutes
 from nanoclaw.http.feed import view
 from nanoclaw.http.replies import json_response, read_body, read_query
 from nanoclaw.http.server import Api
-from nanoclaw.tools.console import store
+from nanoclaw.tools.console import proof, store
 
 EARLIER = 50
 
@@ -29,6 +31,7 @@ class ConsoleChats(ChatRoutes):
 
     def __init__(self, host: Host) -> None:
         super().__init__(host.home, host.db, host.part(Api).terminal)
+        self._host = host
         self._clock = host.clock
 
     def under(self, prefix: str) -> list[web.RouteDef]:
@@ -46,6 +49,14 @@ class ConsoleChats(ChatRoutes):
             | {"unread": count_unread(self._home, self._db, each.id)}
             for each in conversations.every(self._db)
         ]
+
+    async def _deliver(self, request: web.Request, incoming: Incoming) -> None:
+        """Post a message. One that stands for a command, such as /allow, needs the same proof as its form."""
+        text = command_in(incoming.text, addressed=True) or ""
+        order = parse_answer(text) or parse_order(text, f"{self._channel.name}:{incoming.chat}")
+        if order and order.arguments:
+            proof.require(self._host, request, order.command, order.arguments)
+        await super()._deliver(request, incoming)
 
     async def _status(self, request: web.Request) -> web.Response:
         """Say what goes on in the chat. The stream tells only of changes, and only of people's own messages."""

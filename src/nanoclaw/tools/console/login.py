@@ -2,18 +2,14 @@
 
 import re
 from collections import deque
-from collections.abc import Mapping
 from datetime import timedelta
 
 from nanoclaw.core.channels.local import API, LOCAL_CHANNELS
 from nanoclaw.core.errors import NotFoundError, UserError
 from nanoclaw.core.host import Host
 from nanoclaw.core.inbound.chat_commands import SlashCall
-from nanoclaw.core.store import chats, users
-from nanoclaw.core.store.database import Database
+from nanoclaw.core.store import chats
 from nanoclaw.core.store.users import Role
-from nanoclaw.features.tasks import store as tasks
-from nanoclaw.features.templates.template import shipped_names
 from nanoclaw.http.origins import LOOPBACK, is_loopback
 from nanoclaw.http.server import Api
 from nanoclaw.tools.console.devices import vouch_for
@@ -27,10 +23,6 @@ _SYSTEMS = ("iPhone", "iPad", "Android", "Windows", "Mac", "Linux")
 
 class TooManyError(UserError):
     code = "too_many"
-
-
-class StaleLoginError(UserError):
-    code = "stale_login"
 
 
 class Attempts:
@@ -59,21 +51,6 @@ def caller_address(peer: str | None, host: str, forwarded_for: str) -> str:
     if address := forwarded_for.rpartition(",")[2].strip()[:50]:
         return address
     return "" if peer == LOOPBACK and is_loopback(host) else peer or "unknown"
-
-
-def arguments_need_proof(db: Database, name: str, arguments: Mapping[str, object]) -> bool:
-    """Whether a command that usually needs no proof of log-in does with these arguments.
-
-    A template from elsewhere is read from the host's files or cloned with its keys, and brings skills. Someone else's
-    task runs with their rights, and so with their mail.
-    """
-    if name == "groups create":
-        return arguments.get("template") not in (None, *shipped_names())
-    if name == "tasks update" and arguments.keys() & {"prompt", "script"}:
-        called, owner = str(arguments.get("id")).strip(), users.owner(db)
-        theirs = (task.user_id not in (None, owner and owner.id) for task in tasks.called(db, None, None, called))
-        return called.startswith(tasks.ALIAS_PREFIX) or any(theirs)
-    return False
 
 
 def device_name(user_agent: str) -> str:

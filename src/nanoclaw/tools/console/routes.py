@@ -24,10 +24,10 @@ from nanoclaw.http.replies import json_response, read_body, read_command, reply_
 from nanoclaw.http.server import Api
 from nanoclaw.http.tickets import Ticket
 from nanoclaw.support.times import parse_time
-from nanoclaw.tools.console import store
+from nanoclaw.tools.console import proof, store
 from nanoclaw.tools.console.chats import ConsoleChats
-from nanoclaw.tools.console.forms import arguments_in, every_form, needs_fresh_login
-from nanoclaw.tools.console.login import Attempts, StaleLoginError, arguments_need_proof, caller_address, device_name
+from nanoclaw.tools.console.forms import arguments_in, every_form
+from nanoclaw.tools.console.login import Attempts, caller_address, device_name
 from nanoclaw.tools.console.markdown import to_html
 
 STATIC = Path(__file__).with_name("static")
@@ -57,6 +57,7 @@ class Schedule(msgspec.Struct):
 
 class Console:
     def __init__(self, host: Host) -> None:
+        self._host = host
         self._db = host.db
         self._clock = host.clock
         self._settings = host.settings
@@ -115,7 +116,7 @@ class Console:
                 "conversations": self._chats.overview(),
                 "zone": self._settings.current().zone.key,
                 "device": device and device.id,
-                "fresh": self._is_fresh(request),
+                "fresh": proof.is_fresh(self._host, request),
             }
         )
 
@@ -135,15 +136,10 @@ class Console:
         # So that a log-in leads neither to the API token nor to what the vault holds.
         if not ((command := registry.find(name)) and command.console):
             raise RefusedError(f"The console does not run `ncl {name}`. Run it in a terminal.")
-        needs_proof = needs_fresh_login(command) or arguments_need_proof(self._db, command.name, arguments)
-        if needs_proof and not self._is_fresh(request):
-            raise StaleLoginError("Nothing was changed. First confirm that it is you.")
+        proof.require(self._host, request, command.name, arguments)
+        proof.refuse_redirection(self._host, command.name, arguments)
         only_looks = command.reads and not command.fresh_login
         return reply_response(await self._commands.run(name, arguments, READER if only_looks else OPERATOR))
-
-    def _is_fresh(self, request: web.Request) -> bool:
-        device = self._tickets.device_of(bearer(request))
-        return device is not None and self._tickets.is_fresh(device)
 
 
 async def _forms(request: web.Request) -> web.Response:

@@ -22,8 +22,10 @@ NOT_REMOVED = (
     "in the audit, names and what was done for others",
     "backups, and the originals: the platform's copy, imported files, sources",
     "what others quoted, and what an agent wrote into its shared files or others' files",
-    "notes and skills, private ones too, and tasks that are shared or a group's, with their diaries",
-    "data/set-aside, deleted agents' folders, and the folders named `earlier` in data/diaries and data/research",
+    "notes, skills and tasks that were shared with the whole agent (`ncl memory`, `ncl skills`, `ncl tasks`)",
+    "with --person, the notes, skills and tasks of their groups; with --chat, people's own notes from direct chats",
+    "the databases, notes and work files in data/set-aside, and deleted agents' folders",
+    "the folders named `earlier` in data/diaries and data/research",
 )
 
 
@@ -43,8 +45,12 @@ def forget(
     target = forgetting.person_called(db, person) if person else forgetting.chat_called(db, chat or "")
     removed = forgetting.count(db, target)
     what = f"{removed} archived message(s) of {person or chat}"
-    also = "their working files, private tasks and research"
-    confirm(call, f"This erases {what} with {also}, and restarts each conversation that holds their text.", yes=yes)
+    also = "their working files and their own notes, skills, tasks and research"
+    plan = (
+        f"This erases {what} with {also}, and restarts each conversation that holds their text. It also erases all "
+        "session folders in data/set-aside.\nIt does not remove:"
+    )
+    confirm(call, "\n- ".join([plan, *NOT_REMOVED]), yes=yes)
     run = Forgetting(db, call.home, target, call.now)
     with bar("Forgetting") as progress:
         progress(0, 3)
@@ -75,3 +81,4 @@ def _remove_files(call: Call, target: Target, held: list[SessionId]) -> None:
             raise UserError(f"Session {session_id} has not stopped, so its transcript is left. Run this again.")
         folders.erase_session(call.db, call.home, target, session_id, call.now)
     folders.erase_work(call.db, call.home, target)
+    folders.erase_set_aside(call.home)

@@ -11,8 +11,9 @@ from nanoclaw.core.store.database import Database
 from nanoclaw.core.store.forgetting import Target
 from nanoclaw.core.store.ids import SessionId
 from nanoclaw.core.store.participants import Participant
+from nanoclaw.tools.backup.contents import SET_ASIDE
 
-TRANSCRIPTS = ("transcript*.jsonl", "claude", "codex", "handover.json", ".*.tmp")
+TRANSCRIPTS = ("transcript*.jsonl", "output", "claude", "codex", "handover.json", ".*.tmp")
 
 
 def erase_session(db: Database, home: Home, target: Target, session_id: SessionId, now: datetime) -> None:
@@ -38,6 +39,12 @@ def erase_work(db: Database, home: Home, target: Target) -> None:
     """Remove the working directories of the person, or of everyone in the chat."""
     for participant in _theirs(db, target):
         remove_tree(participant.work_folder(home))
+
+
+def erase_set_aside(home: Home) -> None:
+    """Remove the session folders that a repair set aside. No working database says whose they are, so all go."""
+    for folder in (home.root / SET_ASIDE).glob(f"*/{home.sessions.relative_to(home.root)}"):
+        remove_tree(folder)
 
 
 def _theirs(db: Database, target: Target) -> list[Participant]:

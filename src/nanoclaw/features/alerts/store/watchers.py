@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 
-from nanoclaw.core.store import channel_health, users
+from nanoclaw.core.store import channel_health, chats, users
 from nanoclaw.core.store.database import Database
 from nanoclaw.features.alerts.intake import Draft
 from nanoclaw.features.alerts.store import pages
@@ -35,12 +35,13 @@ def _failing_threads(db: Database, now: datetime) -> Iterator[Draft]:
 
     A task has its breaker, and a budget an alert of its own.
     """
-    query = f"""SELECT {_LABEL}, thread, fault, count(*), max(message_id), reason
+    query = f"""SELECT chat_id, {_LABEL}, thread, fault, count(*), max(message_id), reason
                 FROM requests JOIN messages ON messages.id = message_id JOIN chats ON chats.id = chat_id
                 WHERE outcome = 'failed' AND ended_at > ? AND fault != '' AND requests.kind NOT IN ('task', 'gate')
                 AND NOT EXISTS (SELECT 1 FROM audit WHERE audit.message_id = messages.id AND audit.kind = 'budget')
                 GROUP BY chat_id, thread, fault HAVING count(*) >= ?"""
-    for chat, thread, fault, count, _, reason in db.run(query, now - FAILURE_WINDOW, FAILURES).fetchall():
+    for chat_id, chat, thread, fault, count, _, said in db.run(query, now - FAILURE_WINDOW, FAILURES).fetchall():
+        reason = chats.for_operator(db, chat_id, said)
         text = f"{count} turns failed in the same way ({fault}) within 30 minutes. The last: {reason}"
         yield Draft(f"host/thread/{chat}/{thread}".rstrip("/"), Severity.WARNING, text)
 

@@ -28,6 +28,7 @@ from nanoclaw.runner.tools.catalog import Supply
 from nanoclaw.runner.turn import Ending, Turn
 
 LONG_CONVERSATION = 20_000  # In tokens. A shorter one is not refused for its length, so a summary would not help.
+REFUSED = (Fault.REJECTED, Fault.TOO_LONG)  # The faults that the conversation itself may have caused.
 WORDS = {
     Fault.TOO_LONG: "The conversation is too long for the model. Send /compact or /clear.",
     Fault.REJECTED: 'The model refused the request: "{said}". If it keeps doing so, send /clear.',
@@ -128,7 +129,7 @@ class HostedHarness:
         try:
             final = self._ask(setup, work, [*_notes(ledger.note), *parts, *_notes(turn.first.resume)])
         except Failure as failure:
-            if failure.code in (Fault.REJECTED, Fault.TOO_LONG):  # Left in, it would make every later turn fail.
+            if failure.code in REFUSED:  # Left in, it would make every later turn fail.
                 ledger.undo, ledger.note = work.attempt, prompt("request_removed", calls=_calls(work))
                 self._settle(work, failure.ending(turn))
             raise
@@ -149,7 +150,8 @@ class HostedHarness:
         def written(final: str) -> str:
             return whole_answer(work.turn, work.said, work.question.text if work.question else final.strip())
 
-        if (text := written(final)) or work.passed or not owes_answer(work.turn, work.said, reasoned=work.reasoned):
+        text = written(final)
+        if text or work.passed or not owes_answer(work.turn, work.said, final, reasoned=work.reasoned):
             return text
         final = self._program(setup, work).converse(work, _notes(prompt("no_answer")))
         if final.strip() and is_silence(final):
@@ -160,7 +162,7 @@ class HostedHarness:
         try:
             return self._program(setup, work).converse(work, parts)
         except Failure as failure:
-            if failure.code != Fault.REJECTED or not self._ledger.answered:
+            if failure.code not in REFUSED or not self._ledger.answered:
                 raise
         if self._ledger.tokens > LONG_CONVERSATION and (final := self._after_summary(setup, work)) is not None:
             return final
@@ -170,7 +172,7 @@ class HostedHarness:
         try:
             return self._start_anew(setup, work, _once_more(work))
         except Failure as failure:
-            if failure.code == Fault.REJECTED:
+            if failure.code in REFUSED:
                 self._forget()
                 self._ledger.conversation, self._ledger.answered, work.attempt = before.conversation, True, attempt
             raise
@@ -190,7 +192,7 @@ class HostedHarness:
             self._ledger.tokens = 0
             return program.converse(work, _once_more(work))
         except Failure as failure:
-            if failure.code not in (Fault.REJECTED, Fault.TOO_LONG):
+            if failure.code not in REFUSED:
                 raise
             return None
 
@@ -200,7 +202,7 @@ class HostedHarness:
             try:
                 return self._program(setup, work).converse(work, [*_notes(recent), *parts])
             except Failure as failure:
-                if failure.code != Fault.REJECTED or not self._ledger.undo:  # Nothing that it did is done again.
+                if failure.code not in REFUSED or not self._ledger.undo:  # Nothing that it did is done again.
                     raise
             self._forget()
         return self._program(setup, work).converse(work, parts)

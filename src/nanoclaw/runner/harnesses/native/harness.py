@@ -112,12 +112,12 @@ class Loop:
         text = text_of(reply.message)
         if self._reminded and text and is_silence(text):
             return self._ending(OutKind.END, "")
-        if text := whole_answer(self._turn, self._said, text):
-            return self._ending(OutKind.END, f"{text}\n\n{CUT_OFF}" if reply.cut_off else text)
+        if answer := whole_answer(self._turn, self._said, text):
+            return self._ending(OutKind.END, f"{answer}\n\n{CUT_OFF}" if reply.cut_off else answer)
         if self._reminded and not self._turn.sent:
             return self._ending(OutKind.FAIL, NO_ANSWER)
         reasoned = any(part.kind == "thinking" for part in reply.message.parts)
-        if not owes_answer(self._turn, self._said, reasoned=reasoned):
+        if not owes_answer(self._turn, self._said, text, reasoned=reasoned):
             return self._ending(OutKind.END, CUT_OFF if reply.cut_off else "")
         self._reminded = True
         return None
