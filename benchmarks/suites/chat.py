@@ -31,11 +31,11 @@ async def run(scratch):
                 yield row
 
             firsts = await interleaved("New conversations", NEW, ask_anew, [host, peer])
-            yield Row(f"first message of a conversation, median of {NEW}", MS, *map(median_reply, firsts), max_ratio=3)
+            yield Row(f"new conversation, median of {NEW}", MS, *map(median_reply, firsts), max_ratio=1.5)
             async with ours.running(scratch, model, sandbox__idle_minutes=0.001) as cold_host:
                 await ask_anew(cold_host)
                 firsts = await interleaved("New conversations, cold", NEW, _ask_after_a_pause, [cold_host, peer])
-            yield Row("... with no sandbox started ahead", MS, *map(median_reply, firsts), max_ratio=3)
+            yield Row("... with no sandbox started ahead", MS, *map(median_reply, firsts), max_ratio=1.5)
 
             mine, theirs = await crowd("NanoClaw", host, CROWD), await crowd("nanobot", peer, CROWD)
             yield Row(f"{CROWD} conversations at once", "{} answered", mine.answered, theirs.answered, at_least=CROWD)
@@ -58,7 +58,7 @@ def _later(*talks):
     def ended(turns):
         return statistics.median(turn.end_ms for turn in turns)
 
-    yield Row(f"later message, median of {LATER}", MS, median_reply(mine), median_reply(theirs), max_ratio=0.25)
+    yield Row(f"later message, median of {LATER}", MS, median_reply(mine), median_reply(theirs), max_ratio=0.2)
     yield Row("... 95th percentile", MS, slow(mine), slow(theirs))
     yield Row("... median until the turn has ended", MS, ended(mine), ended(theirs))
     yield Row("... median, ours on the Anthropic wire", MS, median_reply(anthropic), median_reply(theirs))

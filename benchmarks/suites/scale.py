@@ -1,13 +1,19 @@
 """A long conversation and a long life."""
 
 import asyncio
+import statistics
+from pathlib import Path
 
 from benchmarks import nanobot, ours
-from benchmarks.measure import PATIENCE_SECONDS, ask, converse, median_reply
+from benchmarks.measure import PATIENCE_SECONDS, SETTLE_SECONDS, ask, converse, interleaved, median_reply
 from benchmarks.model import model_server
 from benchmarks.report import Row, counted
 
-LONG = 500
+LONG, SHORT = 500, 50
+WIRES = {
+    "openai-chat": f"the host's work for the {LONG}th message, against its {SHORT}th",
+    "anthropic": "... on the Anthropic wire",
+}
 AROUND = 10
 LANES, TURNS_EACH = 4, 25
 WARM_UP, LIFE = 5000, 10_000
@@ -18,7 +24,7 @@ prepare = nanobot.install
 
 async def run(scratch):
     with model_server() as model:
-        for part in (_long_conversation, _long_life):
+        for part in (_long_conversation, _hosts_work, _long_life):
             async for row in part(scratch, model):
                 yield row
 
@@ -32,6 +38,32 @@ async def _long_conversation(scratch, model):
     yield Row(f"{LONG}th turn, median of the {2 * AROUND} around it", "{:.1f} ms", *times, max_ratio=0.5)
     kept = (sum(turn.answer.encode() in recorded[turns[LONG - 1].answer] for turn in turns) for turns in talks)
     yield Row("... earlier answers in its request", "{}", *kept)
+
+
+async def _hosts_work(scratch, model):
+    async def work(conversation):
+        before = _cpu_ms(host.process)
+        await ask(conversation)
+        await asyncio.sleep(SETTLE_SECONDS)  # What follows the reply is work too.
+        return _cpu_ms(host.process) - before
+
+    for wire, what in WIRES.items():
+        async with (
+            ours.running(scratch, model, wire) as host,
+            host.conversation() as long,
+            host.conversation() as short,
+        ):
+            for conversation, turns in ((long, LONG), (short, SHORT)):
+                for _ in counted("Earlier turns", turns - AROUND):
+                    await ask(conversation)
+            spent = await interleaved("The host's work", 2 * AROUND, work, [long, short])
+        yield Row(what, "{:.1f} ms", *map(statistics.median, spent), max_ratio=1.3)
+
+
+def _cpu_ms(process):
+    """The processor time of all its threads. The usual counters move only every 10 ms."""
+    threads = Path(f"/proc/{process.pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e6
 
 
 async def _long_life(scratch, model):

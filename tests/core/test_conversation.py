@@ -4,6 +4,7 @@ import re
 
 import psutil
 
+from nanoclaw.gateway.models import latest
 from nanoclaw.testing.clock import MovableClock
 from nanoclaw.testing.install import until
 from tests.fakes.vendor import Call, Error, Hold, Say
@@ -32,6 +33,22 @@ def test_the_first_request_is_small_and_later_ones_only_append(api, vendor):
     for earlier, later in zip(vendor.requests, vendor.requests[1:], strict=False):
         assert later.pieces[: len(earlier.pieces)] == earlier.pieces
         assert later.body["tools"] == earlier.body["tools"]
+
+
+def test_a_sandbox_sends_only_what_is_new_and_all_of_it_when_the_host_has_forgotten(api, vendor, monkeypatch):
+    sizes, take = [], latest.LatestRequests.take
+    monkeypatch.setattr(latest.LatestRequests, "take", lambda *call: sizes.append(len(call[-1])) or take(*call))
+    said = [f"message {number}." for number in range(8)]
+    vendor.default = "ok"
+    for text in said[:6]:
+        api.ask(text)
+    assert sizes[0] > 4000 > 1000 > max(sizes[1:])
+    monkeypatch.setattr(latest, "MAX_KEPT_BYTES", 0)
+    for text in said[6:]:
+        api.ask(text)
+    assert [size > sizes[0] for size in sizes[6:]] == [False, True, True]
+    for request, count in zip(vendor.requests, range(1, 9), strict=True):
+        assert re.findall(r"message \d\.", request.text) == said[:count]
 
 
 def test_a_further_message_reaches_the_agent_at_its_next_step(install, api, vendor):

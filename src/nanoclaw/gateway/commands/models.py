@@ -8,6 +8,7 @@ from nanoclaw.core.errors import UsageError
 from nanoclaw.gateway.harnesses import login
 from nanoclaw.gateway.harnesses.programs import PROGRAMS, keep_models_suitable
 from nanoclaw.gateway.models.choice import check_vendor, make_ready, model_settings, store_key
+from nanoclaw.gateway.proxy.manage import erase
 from nanoclaw.support.terminal import at_terminal
 
 
@@ -61,5 +62,5 @@ def log_in(
 @command("models logout")
 def log_out(call: Call, provider: Literal["claude", "codex"]) -> str:
     """Remove a plan's log-in from the vault."""
-    login.forget(call.vault, program := PROGRAMS[provider])
+    erase(call.vault, login.entry_of(program := PROGRAMS[provider]))
     return f"Agents with --provider {provider} now use the {program.vendor} API key."

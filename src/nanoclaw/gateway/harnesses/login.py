@@ -77,9 +77,5 @@ def store(vault: Vault, program: Program, text: str) -> None:
     return vault.update({entry_of(program) + suffix: value for suffix, value in values.items()})
 
 
-def forget(vault: Vault, program: Program) -> None:
-    vault.update({name: None for name in vault.names() if name.partition("#")[0] == entry_of(program)})
-
-
 def _claims(token: str) -> Any:
     return msgspec.json.decode(urlsafe_b64decode(token.split(".")[1] + "=="))
