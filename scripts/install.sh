@@ -44,6 +44,8 @@ if [ -s .venv/.present.txt ]; then options+=(--requirements .venv/.present.txt);
 
 rm -f .venv/.installed*
 "$uv" pip install --python "$python" --constraints "$pins" --compile-bytecode "${options[@]}" 2>&1 | sed '/^ [-+~] /d; /^ *Download/d'
+# Git leaves a folder that a release has dropped if byte code is in it, and Python would take it for a package.
+find src -name __pycache__ -prune -exec rm -rf {} + && find src -type d -empty -delete || true
 "$python" -m compileall -qq src || true
 echo "$PWD" >.venv/.checkout
 echo "$wanted" | tee .venv/.installed >"$stamp"

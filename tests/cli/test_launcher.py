@@ -12,7 +12,7 @@ import pytest
 from nanoclaw.drivers.remedies import APPARMOR, remedy
 
 ROOT = Path(__file__).parents[2]
-TOOLS = ("bash", "sh", "dirname", "cat", "cksum", "rm", "mkdir", "cp", "awk", "sed", "tee", "realpath")
+TOOLS = ("bash", "sh", "dirname", "cat", "cksum", "rm", "mkdir", "cp", "awk", "sed", "tee", "realpath", "find")
 
 
 class Checkout:
@@ -79,8 +79,10 @@ def test_it_installs_again_only_when_the_pins_change_and_then_updates_earlier_ex
     checkout.run("status")
     assert checkout.installs == 1
     (checkout.root / "src/nanoclaw/pins.txt").write_text("mistralrs==99\nother==1\n")
+    (dropped := checkout.root / "src/nanoclaw/dropped/__pycache__").mkdir(parents=True)
+    (dropped / "module.pyc").touch()
     checkout.run("status")
-    assert checkout.installs == 2
+    assert checkout.installs == 2 and not dropped.parent.exists()
     assert (checkout.root / ".venv/.present.txt").read_text() == "mistralrs==99\n"
 
 

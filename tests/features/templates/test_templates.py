@@ -178,7 +178,7 @@ def test_an_update_shows_its_plan_and_keeps_memory_and_local_edits(install, ncl,
         assert step in plan
     assert hours.read_text() == "Nine to five."
 
-    ncl("templates update bo --yes")
+    ncl("templates update --group bo --yes")
     assert hours.read_text() == "Ten to six."
     assert {path: (folder / path).read_text() for path in edits} == edits
     assert [each["name"] for each in ncl("skills list --group bo")] == ["mine"]

@@ -92,6 +92,9 @@ def _add(parser: argparse.ArgumentParser, argument: Argument) -> None:
     options: dict[str, Any] = {"help": argument.help.replace("%", "%%"), **({"choices": choices} if choices else {})}
     if argument.positional:
         options["nargs"] = "*" if many else None if argument.required else "?"
+        if argument.name == "group" and not argument.required:  # Errors and most commands call it --group.
+            options["default"] = argparse.SUPPRESS
+            parser.add_argument("--group", help=argparse.SUPPRESS)
         parser.add_argument(argument.name, metavar=argument.name.upper(), **options)
         return
     if bool in kinds:
