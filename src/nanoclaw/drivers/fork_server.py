@@ -15,7 +15,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from subprocess import DEVNULL, PIPE, Popen
 
-from nanoclaw.drivers.process import describe_end
+from nanoclaw.drivers.children import describe_end
 from nanoclaw.protocol.forking import NAMESPACES, OWNER
 
 log = logging.getLogger(__name__)

@@ -11,10 +11,9 @@ from subprocess import DEVNULL, PIPE, Popen
 from typing import IO
 
 from nanoclaw.core.sandbox.limits import Watch
+from nanoclaw.drivers.children import READ_BYTES, TAIL_BYTES, describe_end
 from nanoclaw.protocol.usage import Usage
 
-READ_BYTES = 64 * 1024
-TAIL_BYTES = 2000
 # A runner may ring this often for each ring of ours. Past that, and on standard error, it is heard at a slow pace.
 FREE_RINGS = 8
 PAUSE_SECONDS = 0.05
@@ -230,20 +229,6 @@ class SandboxProcess:
         words = _read(self._stderr, READ_BYTES)
         self._tail = (self._tail + (words or b""))[-TAIL_BYTES:]
         return words != b""
-
-
-async def read_tail(errors: asyncio.StreamReader) -> bytes:
-    """Read to the end, and return the last of it."""
-    tail = b""
-    while words := await errors.read(READ_BYTES):
-        tail = (tail + words)[-TAIL_BYTES:]
-    return tail
-
-
-def describe_end(status: int, tail: bytes) -> str:
-    ending = f"killed by signal {-status}" if status < 0 else f"exit status {status}"
-    words = "".join(c for c in tail.decode(errors="replace") if c.isprintable() or c == "\n").strip()
-    return f"{ending}: {words}" if words else ending
 
 
 def _read(descriptor: int, size: int) -> bytes | None:

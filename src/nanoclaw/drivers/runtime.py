@@ -12,6 +12,7 @@ from pathlib import Path
 from nanoclaw.core.home import PACKAGE
 from nanoclaw.core.sandbox.inside import OWN_ETC, SHARED_PACKAGES
 from nanoclaw.core.sandbox.safe_dir import remove_tree
+from nanoclaw.core.sandbox.spec import Mount
 from nanoclaw.drivers import seccomp
 from nanoclaw.drivers.interpreter import PYTHON
 from nanoclaw.protocol import layout
@@ -75,7 +76,7 @@ class Runtime:
         self._files = files
 
     def install(self) -> None:
-        """Install the runner's files. The folder appears whole or not at all, however many processes try at once."""
+        """Write the files. The folder appears whole or not at all, however many processes try at once."""
         if self.folder.is_dir():
             return
         self.folder.parent.mkdir(parents=True, exist_ok=True)
@@ -88,6 +89,11 @@ class Runtime:
                 raise
         finally:
             remove_tree(draft)
+
+    def mounts(self) -> list[Mount]:
+        """Return the mounts by which a container or a pod gets the runner, and our files of /etc."""
+        own_etc = (Mount(self.folder / "etc" / name, f"/etc/{name}") for name in OWN_ETC)
+        return [Mount(self.folder, layout.RUNTIME), *own_etc]
 
     def _fill(self, draft: Path) -> None:
         for name, content in self._files.items():

@@ -21,10 +21,10 @@ from nanoclaw.core.sandbox import inside
 from nanoclaw.core.sandbox.limits import Watch
 from nanoclaw.core.sandbox.safe_dir import SafeDirError
 from nanoclaw.core.sandbox.spec import Mount, Spec, enclosing
+from nanoclaw.drivers.children import TAIL_BYTES, describe_end
 from nanoclaw.drivers.freshness import LONGEST_CACHE_SECONDS, Freshness
 from nanoclaw.drivers.mailbox_copy import MailboxCopy
 from nanoclaw.drivers.mounts import prepare_mounts
-from nanoclaw.drivers.process import TAIL_BYTES, describe_end
 from nanoclaw.drivers.runtime import RUNNER
 from nanoclaw.protocol import layout
 from nanoclaw.protocol.fingerprint import fingerprint

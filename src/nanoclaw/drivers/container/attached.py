@@ -5,8 +5,7 @@ from asyncio.subprocess import Process
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from nanoclaw.drivers.container.engine import end
-from nanoclaw.drivers.process import describe_end, read_tail
+from nanoclaw.drivers.children import describe_end, kill, read_tail
 
 GRACE_SECONDS = 1
 REMOVALS = 3
@@ -32,7 +31,7 @@ class AttachedClient:
                 await asyncio.wait_for(self._client.wait(), GRACE_SECONDS)
                 break
             await self._remove()
-        await end(self._client)
+        await kill(self._client)
         if self._keeper:
             await self._keeper.communicate(b"\n")
         return describe_end(await self._client.wait(), await self._tail)

@@ -17,18 +17,18 @@ from pathlib import Path
 
 from nanoclaw.core.home import Home
 from nanoclaw.core.sandbox import inside
-from nanoclaw.core.sandbox.spec import Announce, Mount, Sandbox, SandboxError, Spec, to_terminal
+from nanoclaw.core.sandbox.spec import Announce, Sandbox, SandboxError, Spec, to_terminal
 from nanoclaw.core.settings import SandboxSettings
 from nanoclaw.drivers import as_root
 from nanoclaw.drivers.abilities import Abilities
+from nanoclaw.drivers.children import kill
 from nanoclaw.drivers.container import runtimes
 from nanoclaw.drivers.container.attached import AttachedClient
-from nanoclaw.drivers.container.engine import Engine, Traits, end
+from nanoclaw.drivers.container.engine import Engine, Traits
 from nanoclaw.drivers.container.images import Images
 from nanoclaw.drivers.runtime import RELAY, Runtime, relay_files
 from nanoclaw.drivers.starting import starting
 from nanoclaw.drivers.streamed import StreamedSandbox, folders
-from nanoclaw.protocol import layout
 from nanoclaw.protocol.tunnel import Isolation
 
 ISOLATION = (
@@ -91,7 +91,7 @@ class Containers:
             # Under gVisor the agent can suspend the relay, which then neither measures nor notices the host's death.
             keeper = await self._engine.keeper(name) if self._oci_runtime else None
             if keeper:
-                on_failure.push_async_callback(end, keeper)
+                on_failure.push_async_callback(kill, keeper)
             client = await self._engine.spawn(*command, stdin=PIPE)
             stream = AttachedClient(client, partial(self._remove, [name]), keeper)
             if self._oci_runtime:
@@ -123,10 +123,8 @@ class Containers:
 
         self._runtime.install()
         needed = folders(spec, self._home)
-        mounts, scratch = needed.mounts, needed.scratch
+        mounts, scratch = [*needed.mounts, *self._runtime.mounts()], needed.scratch
         yield from (f"--tmpfs={path}:rw,exec,nosuid,nodev,mode=1777,size={size}" for path, size in scratch.items())
-        mounts.append(Mount(self._runtime.folder, layout.RUNTIME))
-        mounts += (Mount(self._runtime.folder / "etc" / name, f"/etc/{name}") for name in inside.OWN_ETC)
         # Docker makes what is mounted within a read-only folder read-only too. Podman can only leave it out.
         read_only = ("readonly", "bind-nonrecursive") if traits.podman else ("readonly",)
         for mount in mounts:

@@ -7,12 +7,12 @@ import resource
 import shutil
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from nanoclaw.core.sandbox.inside import UID
 from nanoclaw.core.sandbox.spec import SandboxError
+from nanoclaw.drivers.children import kill
 from nanoclaw.drivers.remedies import engine_remedy
 
 ANSWER_SECONDS = 60
@@ -46,7 +46,7 @@ class Traits:
         return cls(bool(host), (0, 0) if rootless else own_user, frozenset(controllers))
 
     def ulimits(self) -> list[str]:
-        """Run by root, Podman asks for more files and processes than root may be allowed, and fails."""
+        """Return the options without which Podman, run by root, asks for more files and processes than it may."""
         if not self.podman or os.geteuid():
             return []
         kinds = {"nofile": resource.RLIMIT_NOFILE, "nproc": resource.RLIMIT_NPROC}
@@ -108,7 +108,7 @@ class Engine:
         except TimeoutError:
             raise SandboxError(f"{self.name} did not answer in {ANSWER_SECONDS} seconds. Restart it.") from None
         finally:
-            await end(client)
+            await kill(client)
         if client.returncode:
             raise self.failure("cannot be used", errors.decode(errors="replace"))
         return output.decode(errors="replace")
@@ -116,9 +116,3 @@ class Engine:
     def failure(self, what: str, complaint: str) -> SandboxError:
         complaint = " ".join(complaint.split())[-600:]
         return SandboxError(f"{self.name.title()} {what} ({complaint}). {engine_remedy(self.name, complaint)}")
-
-
-async def end(client: Process) -> None:
-    with suppress(ProcessLookupError):
-        client.kill()
-    await client.wait()

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from nanoclaw.core.errors import InvalidError
 from nanoclaw.core.sandbox.spec import Announce, to_terminal
-from nanoclaw.drivers.container.engine import Engine, Traits, end
+from nanoclaw.drivers.children import kill
+from nanoclaw.drivers.container.engine import Engine, Traits
 
 RECIPE = Path(__file__).with_name("Containerfile")
 REPOSITORY = "localhost/nanoclaw-sandbox"
@@ -70,6 +71,6 @@ class Images:
                     to_terminal(last_lines[-1])
                 await client.wait()
             finally:
-                await end(client)
+                await kill(client)
         if client.returncode:
             raise self._engine.failure("could not build the sandbox's image", "\n".join(last_lines))

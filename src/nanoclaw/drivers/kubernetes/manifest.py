@@ -5,13 +5,12 @@ from typing import Any
 
 from nanoclaw.core.home import Home
 from nanoclaw.core.sandbox import inside
-from nanoclaw.core.sandbox.spec import Mount, Spec
+from nanoclaw.core.sandbox.spec import Spec
 from nanoclaw.drivers.container.runtimes import ALLOWANCE
 from nanoclaw.drivers.kubernetes.settings import KubernetesSettings
 from nanoclaw.drivers.kubernetes.volumes import location_of
 from nanoclaw.drivers.runtime import POD_STREAMS, Runtime
 from nanoclaw.drivers.streamed import folders
-from nanoclaw.protocol import layout
 
 CONTAINER = "sandbox"
 COMPONENT = {"app.kubernetes.io/component": "sandbox"}  # What the NetworkPolicy selects.
@@ -86,9 +85,8 @@ def _volumes(
             {"name": name, "emptyDir": {"medium": "Memory", "sizeLimit": str(size)}},
             {"name": name, "mountPath": path},
         )
-    own_etc = (Mount(runtime.folder / "etc" / name, f"/etc/{name}") for name in inside.OWN_ETC)
     names: dict[str, str] = {}  # The kubelet hangs on a claim that is named by two volumes.
-    for mount in (*needed.mounts, Mount(runtime.folder, layout.RUNTIME), *own_etc):
+    for mount in (*needed.mounts, *runtime.mounts()):
         location = location_of(mount, settings.claims, home)
         name = names.setdefault(location.claim, f"claim-{len(names)}")
         yield (

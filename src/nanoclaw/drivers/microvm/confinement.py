@@ -17,10 +17,9 @@ from nanoclaw.core.home import Home
 from nanoclaw.core.sandbox import inside
 from nanoclaw.core.sandbox.spec import Mount, Spec
 from nanoclaw.drivers.bubblewrap import Bubblewrap
-from nanoclaw.drivers.container.engine import end
+from nanoclaw.drivers.children import describe_end, kill, read_tail
 from nanoclaw.drivers.microvm import qemu
 from nanoclaw.drivers.microvm.qemu import Machine
-from nanoclaw.drivers.process import describe_end, read_tail
 from nanoclaw.drivers.runtime import Runtime, relay_files
 from nanoclaw.drivers.system import PROGRAM_FOLDERS
 from nanoclaw.protocol import layout
@@ -127,7 +126,7 @@ class _Process:
         self._tail = asyncio.create_task(read_tail(process.stderr))
 
     async def stop(self) -> None:
-        await end(self._process)
+        await kill(self._process)
 
     async def cause(self) -> str:
         return describe_end(await self._process.wait(), await asyncio.shield(self._tail))
