@@ -6,6 +6,7 @@ VERSION = "2025-11-25"
 USER_AGENT = "NanoClaw/1 (MCP client)"  # Cloudflare's default rules refuse Python-urllib.
 CLIENT = {"name": "nanoclaw", "version": "1"}
 REPORT_CALL = "mcp_report"
+NO_SUCH_METHOD = -32601
 
 
 @dataclass(frozen=True)

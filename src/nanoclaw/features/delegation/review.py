@@ -2,17 +2,13 @@
 
 import asyncio
 import difflib
-import uuid
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 from nanoclaw.core.agents.prompting import prompts_beside
 from nanoclaw.core.errors import InvalidError, TooLargeError
-from nanoclaw.core.home import Home, replace_file
+from nanoclaw.core.home import Home
 from nanoclaw.core.sandbox.safe_dir import MissingError, SafeDir
-from nanoclaw.core.sandbox.spec import Mount, enclosing
 from nanoclaw.core.sessions.additions import TurnContext
 from nanoclaw.core.store import messages
 from nanoclaw.core.store.database import Database
@@ -20,7 +16,7 @@ from nanoclaw.core.store.ids import SessionId
 from nanoclaw.core.store.messages import StoredFile
 from nanoclaw.core.store.sessions import Session
 from nanoclaw.features.delegation import store as delegations
-from nanoclaw.protocol import layout
+from nanoclaw.support.files import store_file
 
 prompt = prompts_beside(__file__)
 
@@ -48,16 +44,6 @@ class Reviews:
         return await asyncio.to_thread(conclude, self.home, session.id, given[0]) if given else ()
 
 
-def locate(path: str, mounts: Sequence[Mount]) -> tuple[SafeDir, str]:
-    """Return where the host finds what a sandbox sees at `path`."""
-    mount = enclosing(path, sorted(mounts, key=lambda each: len(each.target)))
-    if not (mount and mount.target.startswith("/workspace/")):
-        raise InvalidError(
-            f"{path[:200]!r}: give a whole path that begins with /workspace/, such as {layout.SESSION}/."
-        )
-    return SafeDir(mount.source), str(PurePosixPath(path).relative_to(mount.target))
-
-
 def lines_of(draft: bytes, name: str) -> list[str]:
     try:
         lines = draft.decode("utf-8-sig").splitlines()
@@ -77,10 +63,4 @@ def conclude(home: Home, session_id: SessionId, draft: StoredFile) -> tuple[Stor
         lines_of(before, draft.name), lines_of(after, REVISED), "draft", "revised", lineterm=""
     )
     diff = "".join(f"{line}\n" for line in changes)
-    return store(home, f"revised-{draft.name}", after), store(home, "changes.diff", diff.encode())
-
-
-def store(home: Home, name: str, content: bytes) -> StoredFile:
-    file = StoredFile(uuid.uuid4().hex, name)
-    replace_file(home.files / file.key, content)
-    return file
+    return store_file(home, f"revised-{draft.name}", after), store_file(home, "changes.diff", diff.encode())

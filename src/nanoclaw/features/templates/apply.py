@@ -59,7 +59,7 @@ def decide(supplied: str | None, local: str | None, new: str | None) -> Action |
 
 @dataclass(frozen=True)
 class TemplateApplier:
-    """Get one from `applying_templates`. `undo` takes back its changes to files."""
+    """Applies templates to agents. Get one from `applying_templates`; `undo` takes back its changes to files."""
 
     db: Database
     home: Home

@@ -6,12 +6,11 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
-from nanoclaw.protocol.mcp import CLIENT, VERSION
+from nanoclaw.protocol.mcp import CLIENT, NO_SUCH_METHOD, VERSION
 from nanoclaw.runner.mcp.transports import Forgotten, Json, Stdio, Transport
 from nanoclaw.runner.tools.tool import ToolError
 
 MAX_PAGES = 50
-NO_SUCH_METHOD = -32601
 
 Result = TypeVar("Result")
 

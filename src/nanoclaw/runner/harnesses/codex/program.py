@@ -9,12 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from nanoclaw.protocol import layout, vendor
+from nanoclaw.protocol.mcp import NO_SUCH_METHOD
 from nanoclaw.protocol.model import Fault, Part
 from nanoclaw.runner.harnesses.codex.bridge import Bridge
 from nanoclaw.runner.harnesses.hosted import shells
 from nanoclaw.runner.harnesses.hosted.harness import Failure, Lost, Setup
 from nanoclaw.runner.harnesses.hosted.process import Ended, Json, Process
-from nanoclaw.runner.harnesses.hosted.tools import FOR_EVER, NO_SUCH_METHOD, OURS, content_of, is_ask
+from nanoclaw.runner.harnesses.hosted.tools import FOR_EVER, OURS, content_of, is_ask
 from nanoclaw.runner.harnesses.hosted.work import Work
 from nanoclaw.runner.prompts import prompt
 from nanoclaw.runner.text import to_json

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from nanoclaw.protocol.dispatch import ASK_TOOL
+from nanoclaw.protocol.mcp import NO_SUCH_METHOD
 from nanoclaw.protocol.model import ToolSpec
 from nanoclaw.runner.harnesses.hosted.process import Json
 from nanoclaw.runner.tools.bash import BASH
@@ -15,7 +16,6 @@ OURS = "nanoclaw"
 PROGRAMS_OWN = (BASH, READ, WRITE, EDIT)
 _FOR_BACKGROUND = "With background: true, start a command and return at once; its result comes later as a message."
 BACKGROUND_BASH = replace(BASH, spec=replace(BASH.spec, description=f"{_FOR_BACKGROUND} Otherwise use your own shell."))
-NO_SUCH_METHOD = -32601
 FOR_EVER = 7 * 24 * 3600  # A program's patience with a tool, in seconds. Deadlines are the host's.
 SIDE_BY_SIDE = {"annotations": {"readOnlyHint": True}}  # The programs call any other tool one at a time.
 
