@@ -2,7 +2,6 @@
 
 import asyncio
 import ctypes
-import gc
 import logging
 import os
 import resource
@@ -11,6 +10,7 @@ import sys
 from contextlib import suppress
 
 from nanoclaw.app import RunningHost, running_host
+from nanoclaw.cli.collector import Collector
 from nanoclaw.cli.host_log import start_log
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.errors import DatabaseFaultError, UsageError
@@ -64,7 +64,7 @@ async def _serve(call: Call, port: int, attached: bool) -> bool:
         raise call.no_database()
     ports = [port, 0] if attached else [port]  # A chat finds its host wherever it listens.
     async with running_host(call.home, call.clock, ports) as host:
-        _tune_collector()
+        Collector().start()
         log.info("Ready at http://127.0.0.1:%s for %s", host.port, call.home.root)
         if attached:
             loop.add_reader(sys.stdin, _stop_once_unused, host, stop)
@@ -83,12 +83,6 @@ def _allow_more_files() -> None:
     with suppress(ValueError):
         for wanted in OPEN_FILES:
             resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(wanted, hard) if hard > 0 else wanted), hard))
-
-
-def _tune_collector() -> None:
-    gc.freeze()  # The vendors' SDKs are a million objects that every full collection would walk.
-    gc.collect()  # The next full one is due once what this one counts has grown by a quarter.
-    gc.set_threshold(10_000, 0, 2)  # Seldom, since a turn's objects nearly all go without it, but then thoroughly.
 
 
 def _stop_once_unused(host: RunningHost, stop: asyncio.Event) -> None:

@@ -61,7 +61,7 @@ class Home:
         return self.data / "logs"
 
 
-def replace_file(path: Path, content: bytes) -> None:
+def replace_file(path: Path, content: bytes, *, durable: bool = True) -> None:
     """Write whole or not at all, with mode 0600. Not for folders that a sandbox can write: see SafeDir."""
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     draft = Path(name)
@@ -69,7 +69,8 @@ def replace_file(path: Path, content: bytes) -> None:
         with os.fdopen(descriptor, "wb") as file:
             file.write(content)
             file.flush()
-            os.fsync(descriptor)
+            if durable:
+                os.fsync(descriptor)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -78,7 +79,7 @@ def replace_file(path: Path, content: bytes) -> None:
 def refresh_file(path: Path, content: bytes, *, durable: bool = True) -> None:
     """Write a file, unless it has that content already."""
     if not path.exists() or path.read_bytes() != content:
-        (replace_file if durable else Path.write_bytes)(path, content)
+        replace_file(path, content, durable=durable)
 
 
 def read_text(path: Path) -> str:

@@ -8,6 +8,7 @@ import ctypes
 import os
 import stat
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from nanoclaw.core.sandbox.spec import SandboxError
@@ -38,8 +39,9 @@ def mount_public_views(folders: Sequence[Path]) -> None:
         check(libc.mount(kind, bytes(target), kind, ctypes.c_ulong(flags), options.encode()))
 
     # An overlay shows one file system, so each that is mounted within a folder needs its own.
-    points = (Path(line.split()[1]) for line in os.fsdecode(Path("/proc/self/mounts").read_bytes()).splitlines())
-    sources = sorted({*folders, *(point for point in points if any(map(point.is_relative_to, folders)))})
+    points = (line.split()[1] for line in os.fsdecode(Path("/proc/self/mounts").read_bytes()).splitlines())
+    within = tuple(f"{folder}/" for folder in folders)
+    sources = sorted({*folders, *(Path(point) for point in points if point.startswith(within))})
 
     check(libc.unshare(CLONE_NEWNS))
     os.umask(0o022)  # No longer shared with other threads.
@@ -61,6 +63,7 @@ def mount_public_views(folders: Sequence[Path]) -> None:
         libc.setfsgid(os.getegid())
 
 
+@cache
 def view(path: Path) -> Path:
     return VIEWS / path.relative_to("/")
 

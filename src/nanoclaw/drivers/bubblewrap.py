@@ -23,7 +23,7 @@ from nanoclaw.drivers.mounts import prepare_mounts
 from nanoclaw.drivers.process import Launch, SandboxProcess
 from nanoclaw.drivers.remedies import INSTALL, remedy_here
 from nanoclaw.drivers.runtime import FORKER, RUNNER
-from nanoclaw.drivers.starting import starting
+from nanoclaw.drivers.starting import StartQueue, starting
 from nanoclaw.drivers.system import System
 from nanoclaw.protocol.usage import Usage, measure, restrain
 
@@ -54,8 +54,7 @@ class Bubblewrap:
         self._server: ForkServer | None = None
         self._nsenter = shutil.which("nsenter")  # Without it, each runner starts by itself.
         self._has_forked = False
-        # More starts at once would end no sooner, and would leave the host no processor. Admins have their own turns.
-        self._starting = {for_admin: asyncio.Semaphore(os.cpu_count() or 1) for for_admin in (True, False)}
+        self._queue = StartQueue()
 
     async def abilities(self) -> Abilities:
         return Abilities(host_programs=True)
@@ -83,7 +82,7 @@ class Bubblewrap:
 
     async def _start(self, spec: Spec, nsenter: str | None) -> SandboxProcess:
         watch = Watch(spec.limits)
-        async with self._starting[spec.for_admin], starting() as on_failure:
+        async with self._queue.place(for_admin=spec.for_admin), starting() as on_failure:
             sandbox = SandboxProcess(lambda: self._launch(spec, watch, nsenter), watch)
             on_failure.push_async_callback(sandbox.stop)
             if not await sandbox.ready():

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from nanoclaw.core.home import CHECKOUT, Home
@@ -85,12 +86,11 @@ class System:
             yield from _hide(private, folder, folder)
 
     def _etc(self) -> Iterator[str]:
-        for pattern in ETC_PATTERNS:
-            for path in Path("/etc").glob(pattern):
-                if path.is_symlink():
-                    yield from ("--symlink", str(path.readlink()), str(path))
-                else:
-                    yield from ("--ro-bind-try", str(self._public(path)), str(path))
+        for path in _etc_paths(Path("/etc").stat().st_mtime_ns):
+            if path.is_symlink():
+                yield from ("--symlink", str(path.readlink()), str(path))
+            else:
+                yield from ("--ro-bind-try", str(self._public(path)), str(path))
         for name in OWN_ETC:
             yield from ("--symlink", f"{layout.RUNTIME}/etc/{name}", f"/etc/{name}")
 
@@ -121,6 +121,13 @@ class System:
             yield from ("--dev-bind", device, device)
         yield from ("--size", str(SHM_BYTES), "--tmpfs", "/dev/shm", "--remount-ro", "/dev")
         yield from ("--size", str(TMP_BYTES), "--tmpfs", "/tmp")
+
+
+@lru_cache(maxsize=1)
+def _etc_paths(_changed: int) -> list[Path]:
+    """Return what ETC_PATTERNS name. A plain name counts whether or not it is there: bwrap skips what is missing."""
+    etc = Path("/etc")
+    return [path for each in ETC_PATTERNS for path in (etc.glob(each) if "*" in each else [etc / each])]
 
 
 def _hide(private: set[Path], source: Path, target: Path) -> Iterator[str]:

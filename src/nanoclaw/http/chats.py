@@ -52,7 +52,7 @@ class ChatRoutes:
         self._home = home
         self._db = db
         self._channel = channel
-        self._posts, self._reads = Turnstile(), Turnstile()
+        self._turnstile = Turnstile()
         self._files = home.files if self.shows_paths else None
 
     def under(self, prefix: str) -> list[web.RouteDef]:
@@ -83,7 +83,7 @@ class ChatRoutes:
 
     async def _poll(self, request: web.Request) -> web.Response:
         address, position = self._address(request), read_query(request, Position)
-        await self.take_turn(request, reading=True)
+        await self.take_turn(request)
         self._db.require_writable()
         with self._channel.watch(address) as activities, suppress(TimeoutError):
             async with asyncio.timeout(min(position.wait, MAX_WAIT)):
@@ -94,7 +94,7 @@ class ChatRoutes:
 
     async def _follow(self, request: web.Request) -> web.StreamResponse:
         address, position = self._address(request), read_query(request, Position)
-        await self.take_turn(request, reading=True)
+        await self.take_turn(request)
         response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
         with self._channel.watch(address) as activities, suppress(ConnectionError), ExitStack() as begun:
             self._db.require_writable()
@@ -127,10 +127,10 @@ class ChatRoutes:
                 return web.FileResponse(self._home.files / file.key, headers=headers)
         raise NotFoundError("There is no such file in this chat.")
 
-    async def take_turn(self, request: web.Request, *, reading: bool = False) -> None:
-        """Wait behind the requests that came before."""
-        turnstile = self._reads if reading else self._posts
-        if await turnstile.enter(bearer(request), admin=self._is_admin(request)) and not request[STILL_ALLOWED]():
+    async def take_turn(self, request: web.Request) -> None:
+        """Wait behind the requests that came before. Admins wait only for admins, and readers for readers."""
+        gate = request.method, self._is_admin(request)
+        if await self._turnstile.enter(gate, bearer(request)) and not request[STILL_ALLOWED]():
             raise UnauthorizedError("The token was revoked while the request waited.")
 
     def _is_admin(self, request: web.Request) -> bool:

@@ -15,6 +15,7 @@ from nanoclaw.http.origins import LOOPBACK, refuse_other_sites
 from nanoclaw.http.replies import error_response
 from nanoclaw.http.tickets import Ticket, Tickets
 from nanoclaw.http.token import api_token
+from nanoclaw.http.turnstile import Turnstile
 
 log = logging.getLogger(__name__)
 
@@ -62,6 +63,7 @@ class Guard:
         self._settings = settings
         self._vault = vault
         self._tickets = tickets
+        self._turnstile = Turnstile()
         self._more_checks: list[Callable[[web.Request], bool]] = []
 
     def also_admit(self, check: Callable[[web.Request], bool]) -> None:
@@ -74,6 +76,9 @@ class Guard:
 
     @web.middleware
     async def _check(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        # Checking a token costs as much as all else that a request needs before it can wait, so it too is spread out.
+        if secret := bearer(request):
+            await self._turnstile.enter((secret, request.method, request.match_info.route))
         try:
             if not self._is_program_on_the_network(request):
                 refuse_other_sites(request.headers, self._settings.current().public_url)

@@ -6,21 +6,19 @@ from weakref import WeakValueDictionary
 
 
 class Turnstile:
-    """Lets one request through in each round of the event loop. A request that comes alone does not wait.
+    """Lets one request through each gate in a round of the event loop. A request that comes alone does not wait.
 
-    Callers take turns, so that one's thousand requests hold up another's by one. Admins have a gate of their own.
+    Callers take turns at a gate, so that one's thousand requests hold up another's by one.
     """
 
     def __init__(self) -> None:
-        self._lines: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
-        self._gates = {admin: asyncio.Lock() for admin in (True, False)}
+        self._locks: WeakValueDictionary[tuple[Hashable, ...], asyncio.Lock] = WeakValueDictionary()
 
-    async def enter(self, caller: Hashable, *, admin: bool) -> bool:
+    async def enter(self, gate: Hashable, caller: Hashable = None) -> bool:
         """Return whether the request had to wait."""
-        loop, gate, waited = asyncio.get_running_loop(), self._gates[admin], list[bool]()
-        watch = loop.call_soon(waited.append, True)
-        async with self._lines.setdefault(caller, asyncio.Lock()):
-            await gate.acquire()
-        loop.call_soon(gate.release)
-        watch.cancel()
-        return bool(waited)
+        passage, line = (self._locks.setdefault(key, asyncio.Lock()) for key in ((gate,), (gate, caller)))
+        waits = passage.locked() or line.locked()
+        async with line:
+            await passage.acquire()
+        asyncio.get_running_loop().call_soon(passage.release)
+        return waits

@@ -7,6 +7,7 @@ import os
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from functools import lru_cache
 from pathlib import Path
 
 from nanoclaw.core.errors import DiskFullError, UserError
@@ -167,6 +168,7 @@ class Mailbox:
             return False
 
 
+@lru_cache(maxsize=8)
 def _image(schema: str, insert: str, seq: int) -> bytes:
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as connection:
         connection.executescript(schema)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Protocol
 
@@ -86,4 +87,10 @@ class Driver(Protocol):
 
 def enclosing(path: str, mounts: Sequence[Mount]) -> Mount | None:
     """Return the innermost mount that holds a path of the sandbox, given outer mounts first."""
-    return next((mount for mount in reversed(mounts) if PurePosixPath(path).is_relative_to(mount.target)), None)
+    names = _names(path)
+    return next((each for each in reversed(mounts) if names[: len(outer := _names(each.target))] == outer), None)
+
+
+@lru_cache(maxsize=512)
+def _names(path: str) -> tuple[str, ...]:
+    return PurePosixPath(path).parts

@@ -18,6 +18,7 @@ from nanoclaw.protocol.model import ModelError
 log = logging.getLogger(__name__)
 
 MAX_CONNECTIONS = 16
+MAX_ADDRESS_BYTES = 100
 
 Answerer = Callable[[str, msgspec.Raw], Awaitable[object]]
 
@@ -31,10 +32,13 @@ class _Call:
 def listen_at(path: Path) -> socket.socket:
     """Listen on a Unix socket.
 
-    A socket's address holds about 100 bytes, which a home's path may exceed, so bind through a short link.
+    A home's path may be too long for a socket's address. Then it is bound through a short link.
     """
     path.unlink(missing_ok=True)
     listener = socket.socket(socket.AF_UNIX)
+    if len(bytes(path)) < MAX_ADDRESS_BYTES:
+        listener.bind(str(path))
+        return listener
     with tempfile.TemporaryDirectory(dir="/tmp") as short:
         Path(short, "to").symlink_to(path.parent)
         listener.bind(f"{short}/to/{path.name}")

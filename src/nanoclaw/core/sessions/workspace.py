@@ -140,7 +140,7 @@ class Workspace:
             if path.name not in files and path.is_file():
                 path.unlink()
         for name, content in files.items():
-            refresh_file(self._context / name, content)
+            refresh_file(self._context / name, content, durable=False)  # The next host compares and writes it again.
         self._in_context = files
 
 

@@ -118,7 +118,8 @@ def open_in(db: Database, session_id: SessionId, limit: int = -1) -> list[Reques
         f"""{_SELECT} WHERE session_id = ? AND outcome IS NULL AND NOT over_budget AND kind != 'background'
             AND NOT EXISTS (
                 SELECT 1 FROM messages AS other WHERE unread AND chat_id = messages.chat_id AND id <= messages.id)
-            AND NOT EXISTS (SELECT 1 FROM ({_UNROUTED}) WHERE chat_id = messages.chat_id AND message_id <= messages.id)
+            AND NOT EXISTS (SELECT 1 FROM ({_UNROUTED})
+                            WHERE +chat_id = messages.chat_id AND +message_id <= messages.id)
             ORDER BY requests.id LIMIT ?""",
         session_id,
         limit,
