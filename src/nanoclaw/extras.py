@@ -36,6 +36,12 @@ def versions(extra: str) -> str:
     return ", ".join(f"{each.name} {metadata.version(each.name)}" for each in _requirements(extra))
 
 
+def require(extra: str) -> None:
+    """Install the extra if it is missing, as it also is after a restore on another machine."""
+    if not installed(extra):
+        install(extra)
+
+
 def install(extra: str, *, newest: bool = False) -> None:
     """Install the extra's requirements and never this distribution: on an index its name may be a stranger's.
 

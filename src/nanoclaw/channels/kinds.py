@@ -19,8 +19,8 @@ def names() -> list[str]:
 
 def install(kind: str) -> None:
     with suppress(NotFoundError):  # It needs no library of its own.
-        if kind in _built_in() and not extras.installed(kind):
-            extras.install(kind)
+        if kind in _built_in():
+            extras.require(kind)
 
 
 def load(kind: str) -> type[PlatformChannel]:

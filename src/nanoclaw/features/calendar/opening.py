@@ -16,8 +16,7 @@ EXTRA = "calendar"
 @asynccontextmanager
 async def calendar_of(call: Call, account: Account, zone: ZoneInfo) -> AsyncIterator[Calendar]:
     """Open an account's calendars. `zone` is that of times which have none, and of new events."""
-    if not extras.installed(EXTRA):
-        extras.install(EXTRA)
+    extras.require(EXTRA)
     from nanoclaw.features.accounts.web import web_of
     from nanoclaw.features.calendar import caldav, google, subscription
 

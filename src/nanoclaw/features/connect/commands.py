@@ -62,8 +62,7 @@ def connect(
             )
         return "\n".join(routines.schedule(call, person, agent, draft) for draft in drafts)
     kind, provider = SERVICES[service]
-    if not extras.installed(kind):
-        extras.install(kind)
+    extras.require(kind)
     from nanoclaw.features.connect.guide import Given, Guide
 
     given = Given(provider, address, secret.removeprefix("\ufeff").strip(), login, imap, smtp, url, client_id, issuer)

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
+from nanoclaw import extras
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.commands.declare import Access, Stdin, command
 from nanoclaw.core.errors import InvalidError, UsageError
@@ -14,7 +15,7 @@ from nanoclaw.features.accounts import access, consent
 from nanoclaw.features.accounts.store import Account, Service
 from nanoclaw.features.accounts.text import UNTRUSTED, addresses, labelled, one_line, untrusted
 from nanoclaw.features.mail.mailbox import STARRED, UNREAD, Mail, Mailbox, Query
-from nanoclaw.features.mail.opening import mailbox_of, require_libraries
+from nanoclaw.features.mail.opening import EXTRA, mailbox_of
 from nanoclaw.gateway.store import exposures
 from nanoclaw.support.times import parse_span
 
@@ -130,7 +131,7 @@ def send(
         raise UsageError("A draft is sent as it is. To change it, write a new one.")
     own, mail = _fetch(call, draft) if draft else (None, None)
     access.accounts_for(call, Service.MAIL)
-    require_libraries()
+    extras.require(EXTRA)
     from nanoclaw.features.mail import letter, sending
 
     if call.approval:
@@ -195,7 +196,7 @@ def save_draft(
 ) -> str:
     """Save a new mail among the drafts. Nothing is sent."""
     own = access.one_account(call, Service.MAIL, account)
-    require_libraries()
+    extras.require(EXTRA)
     from nanoclaw.features.mail.letter import Letter
 
     begun = Letter(own.address, subject=one_line(subject, 900), text=text)

@@ -11,15 +11,9 @@ from nanoclaw.features.mail.mailbox import Mailbox
 EXTRA = "mail"
 
 
-def require_libraries() -> None:
-    """Install the optional part if it is missing, as it is after a restore on another machine."""
-    if not extras.installed(EXTRA):
-        extras.install(EXTRA)
-
-
 @asynccontextmanager
 async def mailbox_of(call: Call, account: Account) -> AsyncIterator[Mailbox]:
-    require_libraries()
+    extras.require(EXTRA)
     from nanoclaw.features.accounts.web import web_of
     from nanoclaw.features.mail import gmail, imap
 

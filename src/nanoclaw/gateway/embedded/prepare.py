@@ -29,8 +29,7 @@ EIGHT_BITS_BELOW = 1.5 * GB
 def prepare(home: Home, name: str) -> str:
     """Prepare a model, and return its name for the settings. For plain `local`, that names the model it took."""
     *preferred, last = sources(name)
-    if not extras.installed("local"):
-        extras.install("local")
+    extras.require("local")
     home.create()
     for source in preferred:
         try:

@@ -65,8 +65,7 @@ class Program:
 
     def install(self, home: Home) -> None:
         """Install the program. A sandbox runs Linux, so any other host needs that system's wheel beside its own."""
-        if not extras.installed(self.name):
-            extras.install(self.name)
+        extras.require(self.name)
         if platform.system() == "Linux" or (self._linux_copy(home) / self.folder).is_dir():
             return
         uv = shutil.which("uv", path=sysconfig.get_path("scripts")) or shutil.which("uv")
