@@ -76,12 +76,11 @@ def median_reply(turns):
 class Crowd:
     answered: int
     seconds: float
-    peak_mb: float
 
 
 async def crowd(name, assistant, size):
     """Asks one question in each of `size` conversations at once, and waits for as long as answers keep coming."""
-    outcomes, peak = Counter(), 0
+    outcomes = Counter()
     start = last_answer = time.perf_counter()
 
     async def one():
@@ -99,11 +98,10 @@ async def crowd(name, assistant, size):
     everyone = asyncio.gather(*(one() for _ in range(size)))
     while not everyone.done() and time.perf_counter() - last_answer < PATIENCE_SECONDS:
         await asyncio.wait([everyone], timeout=0.5)
-        peak = max(peak, await asyncio.to_thread(lambda: pss_mb(family(assistant.process))))
     everyone.cancel()
     with suppress(asyncio.CancelledError):
         await everyone
-    return Crowd(outcomes["answered"], last_answer - start, peak)
+    return Crowd(outcomes["answered"], last_answer - start)
 
 
 def family(process):
