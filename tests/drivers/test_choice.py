@@ -1,17 +1,23 @@
 """The registry of drivers, and a driver for one agent."""
 
 import asyncio
+import errno
+import os
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
-from nanoclaw.core.sandbox.spec import Mount
+from nanoclaw.core.sandbox.spec import Mount, SandboxError
+from nanoclaw.core.settings import SandboxSettings
+from nanoclaw.drivers import automatic
 from nanoclaw.drivers.choice import choose_driver
 from nanoclaw.drivers.microvm.confinement import seatbelt_options
 from nanoclaw.drivers.microvm.qemu import Machine
-from nanoclaw.drivers.probe import describe
+from nanoclaw.drivers.probe import describe, probe
+from nanoclaw.drivers.system import System
 from nanoclaw.testing.install import until
 from tests.in_process import write
 from tests.sandbox_drivers import MICROVM
@@ -83,3 +89,27 @@ def test_on_a_mac_qemu_is_allowed_only_its_own_folders_and_no_path_becomes_a_rul
     assert "(deny default)" in profile and str(tmp_path) not in profile
     assert re.findall(r'file-write\* \(subpath \(param "(\w+)"', profile) == ["SHARE0"]
     assert {f"SHARE0={odd}", "PROGRAMS=/opt/homebrew"} <= set(parameters)
+
+
+@pytest.mark.parametrize("trouble", [errno.ENOSPC, errno.ENOMEM], ids=["full disk", "no memory"])
+async def test_passing_trouble_at_the_first_start_does_not_cost_the_host_bubblewrap(install, monkeypatch, trouble):
+    asked = []
+
+    async def no_image(*_):
+        asked.append("start")
+        raise SandboxError("There is no image.")
+
+    def fail(_):
+        raise OSError(trouble, os.strerror(trouble))
+
+    engine = SimpleNamespace(name="podman", abilities=lambda: asyncio.sleep(0), start=no_image)
+    driver = automatic.Automatic(install.home, SandboxSettings())
+    monkeypatch.setattr(automatic, "ENGINES", ("sh",))
+    monkeypatch.setattr(automatic, "factory", lambda _: lambda *_: engine)
+    with monkeypatch.context() as meanwhile:
+        meanwhile.setattr(System, "install", fail)
+        with pytest.raises(SandboxError):
+            await probe(driver)
+    assert bool(asked) == (trouble != errno.ENOSPC)
+    await probe(driver)
+    assert driver.name == "bubblewrap"

@@ -7,19 +7,26 @@ import shutil
 import socket
 import sqlite3
 import subprocess
+import tempfile
 import uuid
 from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from nanoclaw.core.home import Home
 from nanoclaw.core.sandbox.mailbox import BrokenMailbox, Mailbox
-from nanoclaw.core.sandbox.spec import SandboxError, Spec
+from nanoclaw.core.sandbox.spec import Mount, SandboxError, Spec
+from nanoclaw.drivers import mailbox_copy
 from nanoclaw.drivers.container import driver as containers
 from nanoclaw.drivers.mailbox_copy import MailboxCopy
 from nanoclaw.drivers.streamed import StreamedSandbox
-from nanoclaw.protocol.tunnel import Isolation
+from nanoclaw.protocol import layout
+from nanoclaw.protocol.link import CALLS_SOCKET
+from nanoclaw.protocol.mailbox import OutFile
+from nanoclaw.protocol.tunnel import HEADER, Isolation, Kind
 from nanoclaw.runner.relay_mailbox import RelayMailbox
 from tests.containers import BASE, need_podman
 from tests.heavy import need
@@ -92,3 +99,33 @@ async def test_a_sandbox_that_was_given_a_network_interface_does_not_start(podma
             await podman.start(SLEEPER)
     finally:
         subprocess.run(["ip", "netns", "delete", namespace], check=True)
+
+
+@pytest.mark.parametrize(
+    "paths", [[f"files/{n}" for n in range(40)], [f"files/{n}/{'a/' * 10}b" for n in range(4)]], ids=["many", "deep"]
+)
+def test_a_relay_may_send_any_number_of_files_but_not_pile_them_up(tmp_path, monkeypatch, paths):
+    monkeypatch.setattr(mailbox_copy, "MAX_WAITING_BYTES", 20 * mailbox_copy.ENTRY_BYTES)
+    monkeypatch.setattr(mailbox_copy, "MEASURE_AFTER_BYTES", 4 * mailbox_copy.ENTRY_BYTES)
+    (host := Mailbox(tmp_path)).prepare(0)
+    copy = MailboxCopy(host.inbound, host.outbound)
+    for number in range(50):
+        copy.store(b"files/%d\0x" % number)
+        host.drop_file(OutFile(str(number), "taken"))
+    with pytest.raises(ValueError, match="more files"):
+        list(map(copy.store, (f"{path}\0x".encode() for path in paths)))
+    with pytest.raises(ValueError, match="more files"):
+        host.prepare(0) or copy.store(b"files/large\0" + bytes(mailbox_copy.MAX_WAITING_BYTES))
+
+
+async def test_a_relay_that_gives_itself_credit_is_stopped(tmp_path):
+    ours, relay = socket.socketpair()
+    reader, writer = await asyncio.open_unix_connection(sock=ours)
+    stream = SimpleNamespace(reader=reader, writer=writer, end=lambda: asyncio.sleep(0, "ended"))
+    with relay, socket.socket(socket.AF_UNIX) as link, tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        link.bind(f"{folder}/{CALLS_SOCKET}")
+        link.listen()
+        sandbox = StreamedSandbox(replace(SLEEPER, mounts=(Mount(Path(folder), layout.LINK),)), stream, (), Isolation())
+        relay.sendall(HEADER.pack(Kind.OPEN, 1, len(CALLS_SOCKET)) + CALLS_SOCKET.encode())
+        relay.sendall(HEADER.pack(Kind.CREDIT, 1, 0) * 2 + HEADER.pack(Kind.EXIT, 0, 1) + b"0")
+        assert "a credit for data that was never sent" in await sandbox.cause()

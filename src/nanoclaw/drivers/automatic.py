@@ -4,6 +4,7 @@ import asyncio
 import platform
 import shutil
 
+from nanoclaw.core.disk import is_disk_full
 from nanoclaw.core.home import Home
 from nanoclaw.core.sandbox.spec import Announce, Sandbox, SandboxError, Spec, to_terminal
 from nanoclaw.core.settings import SandboxSettings
@@ -22,6 +23,7 @@ class Automatic:
         self._settings = settings
         self._bubblewrap = None if settings.runtime else factory("bubblewrap")(home, settings)
         self._chosen: Driver | None = None
+        self._has_worked = False
         self._choosing = asyncio.Lock()
 
     @property
@@ -32,14 +34,17 @@ class Automatic:
         return await (await self._driver()).abilities()
 
     async def start(self, spec: Spec, announce: Announce = to_terminal) -> Sandbox:
-        if self._bubblewrap and not self._chosen:
+        """Try bubblewrap first until some sandbox has started, since what kept it from working may have passed."""
+        if self._bubblewrap and not self._has_worked:
             try:
                 sandbox = await self._bubblewrap.start(spec, announce)  # Where it works, no probe delays it.
-                self._chosen = self._bubblewrap
+                self._chosen, self._has_worked = self._bubblewrap, True
                 return sandbox
-            except SandboxError:
-                pass
-        return await (await self._driver()).start(spec, announce)
+            except SandboxError as error:
+                _raise_if_disk_full(error)
+        sandbox = await (await self._driver()).start(spec, announce)
+        self._has_worked = True
+        return sandbox
 
     def close(self) -> None:
         if isinstance(self._bubblewrap, Closable):
@@ -57,6 +62,7 @@ class Automatic:
                 await probe(self._bubblewrap)
                 return self._bubblewrap
             except SandboxError as error:
+                _raise_if_disk_full(error)
                 problems = [str(error)] if platform.system() == "Linux" else []
         for name in filter(shutil.which, ENGINES):
             engine = factory(name)(self._home, self._settings)
@@ -70,3 +76,9 @@ class Automatic:
             "\n\n".join(problems)
             or f"The sandbox cannot start: {why} it needs Docker or Podman. Install one, and start it."
         )
+
+
+def _raise_if_disk_full(error: SandboxError) -> None:
+    """Pass on an error that says nothing against bubblewrap, and that no engine would get round."""
+    if error.__cause__ and is_disk_full(error.__cause__):
+        raise error

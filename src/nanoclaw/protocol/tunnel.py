@@ -86,7 +86,7 @@ class Frame:
 class Connection:
     def __init__(self) -> None:
         self.received: asyncio.Queue[bytes] = asyncio.Queue(WINDOW)
-        self.credit = asyncio.Semaphore(WINDOW)
+        self.credit = asyncio.BoundedSemaphore(WINDOW)
         self.sending: asyncio.Task[None] | None = None
 
 
@@ -171,7 +171,10 @@ class Tunnel:
 
 def _deliver(frame: Frame, connection: Connection) -> None:
     if frame.kind is Kind.CREDIT:
-        connection.credit.release()
+        try:
+            connection.credit.release()
+        except ValueError:
+            raise ValueError("a credit for data that was never sent") from None
     elif frame.kind is Kind.REFUSE:
         assert connection.sending
         connection.sending.cancel()

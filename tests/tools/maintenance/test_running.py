@@ -138,6 +138,9 @@ def test_pruning_takes_only_what_nothing_will_read_again(install, host, vendor, 
         *(made(home.data / "migrated/format-1.db"), made(home.data / "tmpleft/snapshot").parent),
     ]
     doomed += [home.sessions / "5", home.work / "5/1"]  # Made ahead, for a conversation that never came.
+    for session in (home.sessions / "1", home.sessions / "3"):  # A sandbox's start makes these anew.
+        doomed += [session / name for name in ("link", "context", "mailbox", "attachments", "memory-before.md")]
+        doomed += [session / "session/home", session / "session/attachments"]
     age(*home.root.rglob("*"))
     made(home.files / "still-arriving")
     (home.logs / pruning.SERVICE_LOG).write_bytes(bytes(pruning.LOG_BYTES + 1))

@@ -65,7 +65,7 @@ def delay_notes(delay: timedelta) -> list[str]:
 
 
 def _in_words(span: timedelta) -> str:
-    minutes = round(span / timedelta(minutes=1))
+    minutes = max(0, round(span / timedelta(minutes=1)))  # The clock may have been set back.
     return "1 minute" if minutes == 1 else f"{minutes} minutes" if minutes < 120 else f"{round(minutes / 60)} hours"
 
 

@@ -36,6 +36,10 @@ class Sessions:
         else:
             self._start_worker(session_id)
 
+    def has_worker(self, session_id: SessionId) -> bool:
+        """Whether the session has work or a sandbox. Nothing else uses its mailboxes and links."""
+        return session_id in self._workers
+
     def wake_all(self) -> None:
         """Wake every worker after a command, which may have stopped a session or repaired what blocks one."""
         for worker in self._workers.values():

@@ -6,4 +6,5 @@ FEATURE = Feature(
     __name__,
     commands={"service": "commands"},
     start="pruning:start",
+    needs=("memory",),
 )

@@ -19,6 +19,7 @@ from nanoclaw.core.store.participants import conversation_folder
 from nanoclaw.drivers.runtime import runtime_files
 from nanoclaw.tools.backup.drafts import BackupDrafts
 from nanoclaw.tools.backup.set_aside import set_aside_strays
+from nanoclaw.tools.maintenance import idle_sessions
 from nanoclaw.tools.maintenance.store import ended_work, sessions_spent
 
 log = logging.getLogger(__name__)
@@ -38,6 +39,7 @@ async def start(host: Host) -> None:
     async def prune() -> None:
         for path in await asyncio.to_thread(_expired, home, host.clock.now(), running):
             await asyncio.to_thread(_remove, path)
+        await idle_sessions.tidy(host, KEPT)
         await asyncio.to_thread(BackupDrafts(home).remove_abandoned)
         await asyncio.to_thread(_rotate, home.logs / SERVICE_LOG)
 
