@@ -1,6 +1,7 @@
 """No agent runs without its persona."""
 
 from nanoclaw.testing.install import until
+from tests.cast import bash
 
 
 def test_a_message_waits_while_the_persona_is_empty_or_away(install, api, vendor):
@@ -18,3 +19,10 @@ def test_a_message_waits_while_the_persona_is_empty_or_away(install, api, vendor
         assert "You are back." in vendor.requests[-1].system
     file.unlink()
     assert "has no persona" in str(api.request("/api/commands/doctor", {}))
+
+
+def test_a_summary_that_is_asked_for_a_second_time_has_the_persona_too(api, vendor):
+    api.ask("first")
+    vendor.script(bash("true"), "a summary")
+    api.ask("/compact")
+    assert "You are Assistant" in vendor.requests[-1].system and not vendor.requests[-1].tools

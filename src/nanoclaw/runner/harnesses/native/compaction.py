@@ -154,7 +154,7 @@ def _summarise(entries: Sequence[Entry], model: Model, window: int) -> str:
     except ModelError as error:
         if error.fault.repairable:
             raise
-    summariser, text = model.with_only(prompt("summariser")), as_text(entries)
+    summariser, text = model.without_tools(prompt("summariser")), as_text(entries)
     size = max(MIN_EXCERPT_CHARACTERS, window * BYTES_PER_TOKEN // 2)
     while True:
         try:

@@ -17,8 +17,9 @@ class Model:
         self._link = link
         self._system, self._tools = system, tools
 
-    def with_only(self, system: str) -> "Model":
-        return Model(self._link, system)
+    def without_tools(self, job: str) -> "Model":
+        """Return the model for another job. Its persona and ground rules hold there too."""
+        return Model(self._link, f"{self._system}\n{job}")
 
     def ask(self, messages: Messages, show: bool = True) -> ModelReply:
         try:

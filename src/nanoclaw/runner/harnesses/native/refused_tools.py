@@ -20,7 +20,7 @@ class ModelWithServers(Model):
         self, link: Link, system: str, tools: tuple[ToolSpec, ...], leave_out: Callable[[str, str], None]
     ) -> None:
         super().__init__(link, system, tools)
-        self._instructions, self._offered, self._leave_out = system, tools, leave_out
+        self._offered, self._leave_out = tools, leave_out
 
     def ask(self, messages: Messages, show: bool = True) -> ModelReply:
         try:
@@ -34,7 +34,7 @@ class ModelWithServers(Model):
         for name, reason in refused.items():
             self._leave_out(name, reason)
         self._offered = tuple(tool for tool in self._offered if tool.name not in refused)
-        super().__init__(self._link, self._instructions, self._offered)
+        super().__init__(self._link, self._system, self._offered)
         return super().ask(messages, show)
 
     def _refused(self, tools: Sequence[ToolSpec]) -> dict[str, str]:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from itertools import count
 from pathlib import Path
 
 from nanoclaw.protocol.model import Part
@@ -34,6 +33,7 @@ class Transcript:
             pass
         except (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
             kept = self._path.rename(self.archive_path())
+            os.utime(kept, follow_symlinks=False)  # The host counts its age from now.
             raise Unreadable(f"The saved conversation could not be read. It is kept as {kept}.") from error
 
     def append(self, entry: Entry) -> None:
@@ -63,7 +63,10 @@ class Transcript:
         return path
 
     def archive_path(self) -> Path:
-        return next(path for n in count(1) if not os.path.lexists(path := self._path.with_suffix(f".{n}.jsonl")))
+        """Return a name that no earlier transcript had, though the host has removed old ones."""
+        numbers = (path.name.split(".")[1] for path in self._path.parent.glob("transcript.*.jsonl"))
+        latest = max((int(each) for each in numbers if each.isdecimal()), default=0)
+        return self._path.with_suffix(f".{latest + 1}.jsonl")
 
     def _clear(self) -> None:
         self.entries: list[Entry] = []
