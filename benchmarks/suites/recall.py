@@ -7,30 +7,38 @@ HISTORY names a folder with pairs of files: NAME.messages.jsonl to import, and N
 import itertools
 import json
 import os
-import random
 import shutil
 import statistics
-import string
 import subprocess
 import time
-from datetime import UTC, datetime, timedelta
-from importlib.util import find_spec
+from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 
 import psutil
 
+from benchmarks import archive
 from benchmarks.model import model_server
 from benchmarks.report import Row, counted, progress
+from nanoclaw import extras
 from nanoclaw.core.home import Home
-from nanoclaw.features.recall.store import meaning
+from nanoclaw.core.store import agents
+from nanoclaw.core.store.database import Database
+from nanoclaw.core.vault import Vault
+from nanoclaw.features.recall.models import MODELS
+from nanoclaw.features.recall.store import live
+from nanoclaw.features.recall.store.archive import Archive
+from nanoclaw.features.recall.store.audience import Reader
+from nanoclaw.features.recall.store.meaning import Meaning
+from nanoclaw.features.recall.store.scope import Filters
+from nanoclaw.features.recall.store.search import search
 from nanoclaw.testing.install import NCL
 from tests.install import Install
 
 KEPT = Home(Path(__file__).parents[2] / ".tools/recall")
 HISTORY = KEPT.root / "history"
-MESSAGES, FEW = 1_000_000, 50_000
-QUERIES = 100
-VOCABULARY, PEOPLE, CHATS = 100_000, 200, 100
+QUERIES = 50
+MESSAGES, FEW = 1_000_000, 100_000
 
 
 def prepare():
@@ -38,8 +46,9 @@ def prepare():
     HISTORY.unlink(missing_ok=True)
     if folder := os.environ.get("HISTORY"):
         HISTORY.symlink_to(Path(folder).resolve(strict=True))
-        if find_spec("fastembed") and not meaning.Meaning.of(KEPT):
-            meaning.download(KEPT)
+    if extras.installed("embeddings"):
+        for model in MODELS:
+            model.download(KEPT)
 
 
 async def run(scratch):
@@ -57,6 +66,15 @@ def _install(root, model):
     return install
 
 
+def _lend_models(install):
+    """Return whether there are any."""
+    if not (extras.installed("embeddings") and all(model.folder(KEPT).exists() for model in MODELS)):
+        return False
+    for model in MODELS:
+        shutil.copytree(model.folder(KEPT), model.folder(install.home))
+    return True
+
+
 def _quality(scratch, model):
     """Each conversation has an agent of its own, all in one home."""
     install, sets = _install(scratch / "quality", model), {}
@@ -67,11 +85,10 @@ def _quality(scratch, model):
         sets[name] = [json.loads(line) for line in (HISTORY / f"{name}.questions.jsonl").read_text().splitlines()]
     try:
         api = install.serve()
-        by_words = yield from _evidence(api, sets, "words alone", 0.76)
-        if find_spec("fastembed") and meaning.Meaning.of(KEPT):
-            shutil.copytree(meaning.model_folder(KEPT), meaning.model_folder(install.home))
+        yield from _evidence(api, sets, "words alone", 0.80)
+        if _lend_models(install):
             install.ncl("history", "embed")
-            yield from _evidence(api, sets, "with embeddings", by_words)
+            yield from _evidence(api, sets, "with embeddings", 0.83)
     finally:
         install.stop()
 
@@ -86,58 +103,64 @@ def _evidence(api, sets, how, target):
     yield Row(f"evidence recall@10, {how}", "{:.3f}", overall, at_least=target)
     for name, each in shares.items():
         yield Row(f"... conversation {name}, {len(each)} questions", "{:.3f}", statistics.mean(each))
-    return overall
 
 
 def _size(scratch, model):
-    install = _install(scratch / "size", model)
-    _, few_mb = _import(_install(scratch / "few", model), _chatter(scratch / "few.jsonl", FEW)[0])
-    path, samples = _chatter(scratch / "many.jsonl", MESSAGES)
+    many, few = _install(scratch / "many", model), _install(scratch / "few", model)
+    sizes = {many: MESSAGES, few: FEW}
+    samples = {each: archive.write_messages(scratch / f"{size}.jsonl", size) for each, size in sizes.items()}
+    _, few_mb = _import(few, scratch / f"{FEW}.jsonl")
     try:
-        api, waits = install.serve(), []
-        seconds, many_mb = _import(install, path, lambda: waits.append(_timed(api.ask, "Hello.")))
-        yield Row(f"import of {MESSAGES:,} messages", "{:.0f} s", seconds)
-        yield Row(f"... peak memory, over that for {FEW:,}", "{:.2f} x", many_mb / few_mb, at_most=1.2)
-        yield Row("... peak memory", "{:.0f} MB", many_mb)
-        yield Row("... a chat turn meanwhile, median", "{:.0f} ms", statistics.median(waits))
-        yield Row("... the database", "{:,.0f} MB", install.home.database.stat().st_size / 1e6)
-        questions = [(_question(samples[number]), samples[number]) for number in counted("Questions", QUERIES)]
-        times = [_timed(api.command, "recall", query=question) for question, _ in questions]
-        yield Row("a query over them, median", "{:.0f} ms", statistics.median(times), at_most=500)
-        yield Row("... 95th percentile", "{:.0f} ms", statistics.quantiles(times, n=20)[-1])
-        times = [_timed(api.command, "recall", query=question, chat=line["chat"]) for question, line in questions]
-        yield Row("... within one chat, median", "{:.0f} ms", statistics.median(times), at_most=500)
-        found = [line["id"] in (hit["id"] for hit in api.command("recall", query=each)) for each, line in questions]
-        yield Row("... its message is among the first 10", "{:.0%}", statistics.mean(found))
-        seconds = _timed(api.command, "history forget", person=samples[0]["sender"], yes=True) / 1000
-        yield Row("forgetting one person", "{:.0f} s", seconds)
+        api, waits = many.serve(), []
+        seconds, many_mb = _import(many, scratch / f"{MESSAGES}.jsonl", lambda: waits.append(_timed(api.ask, "Hello.")))
     finally:
-        install.stop()
+        many.stop()
+    yield Row(f"import of {MESSAGES:,} messages", "{:.0f} s", seconds)
+    yield Row(f"... peak memory, against that for {FEW:,}", "{:.0f} MB", many_mb, few_mb, max_ratio=1.2)
+    yield Row("... a chat turn meanwhile, median", "{:.0f} ms", statistics.median(waits))
+    yield Row("... the database", "{:,.0f} MB", many.home.database.stat().st_size / 1e6)
+    homes = [(each.home, samples[each]) for each in sizes]
+    yield from compare(homes, by_meaning=False)
+    if all(map(_lend_models, sizes)):
+        for each in sizes:
+            with closing(Database(each.home.database)) as db:
+                live.catch_up(Archive(db, Vault(each.home), UTC))
+            archive.make_up_vectors(each.home)
+        yield from compare(homes, by_meaning=True)
+    seconds = _timed(many.ncl, "history", "forget", "--person", samples[many][0]["sender"], "--yes") / 1000
+    yield Row("forgetting one person", "{:.0f} s", seconds)
 
 
-def _chatter(path, count):
-    """Made-up words whose frequencies follow Zipf's law, none of them a stop word. Returns some of the lines too."""
-    dice = random.Random(1)
-    words = ["".join(dice.choices(string.ascii_lowercase, k=dice.randint(4, 9))) for _ in range(VOCABULARY)]
-    weights = list(itertools.accumulate(1 / rank for rank in range(1, VOCABULARY + 1)))
-    start, samples = datetime(2020, 1, 1, tzinfo=UTC), []
-    with path.open("w") as file:
-        for number in counted("Making messages", count):
-            line = {
-                "id": f"m{number}",
-                "chat": f"chat{dice.randrange(CHATS)}",
-                "sender": f"Person{dice.randrange(PEOPLE)}",
-                "time": (start + timedelta(minutes=number)).isoformat(),
-                "text": " ".join(dice.choices(words, cum_weights=weights, k=dice.randint(5, 35))),
-            }
-            print(json.dumps(line), file=file)
-            if number % (count // QUERIES) == 0:
-                samples.append(line)
-    return path, samples
+def compare(homes, *, by_meaning):
+    """Time the search itself in the large archive and in the small one, by turns, on a new connection each time."""
 
+    def ask(home, question, reader_in=None, **filters):
+        began = time.perf_counter()
+        with closing(Database(home.database)) as db:
+            reader, meaning = Reader(agents.first(db).id, reader_in), Meaning.of(home) if by_meaning else None
+            hits = search(db, reader, question, Filters(**filters), 10, meaning, datetime.now(UTC))
+        return 1000 * (time.perf_counter() - began), hits
 
-def _question(line):
-    return f"What did {line['sender']} say about {' '.join(line['text'].split()[:5])}?"
+    kinds = {
+        f"a query by {'meaning' if by_meaning else 'words'}, median, against {FEW:,}": lambda line: {},
+        "... within one chat": lambda line: {"chat": line["chat"]},
+        "... for a reader who may see one chat": lambda line: {"reader_in": line["chat"]},
+        "... of one person": lambda line: {"person": line["sender"]},
+    }
+    times, found = {kind: ([], []) for kind in kinds}, []
+    for number in counted("Questions", QUERIES):
+        for (kind, options), (side, (home, samples)) in itertools.product(kinds.items(), enumerate(homes)):
+            line = samples[number * len(samples) // QUERIES]
+            milliseconds, hits = ask(home, archive.question(line), **options(line))
+            times[kind][side].append(milliseconds)
+            found += [] if side else [line["id"] in (hit.ref for hit in hits)]
+    for kind, sides in times.items():
+        yield Row(kind, "{:.0f} ms", *map(statistics.median, sides), max_ratio=2)
+    yield Row("... its message is among the first 10", "{:.0%}", statistics.mean(found))
+    if by_meaning:
+        (home, _), _ = homes
+        found = [text in (hit.text for hit in ask(home, asked)[1]) for asked, text in archive.NEEDLES.items()]
+        yield Row("... so is one of the oldest, asked for in other words", "{:.0%}", statistics.mean(found))
 
 
 def _import(install, path, meanwhile=lambda: None):

@@ -2,13 +2,12 @@
 
 import json
 import shutil
-from importlib.util import find_spec
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from nanoclaw.features.recall.store import search
+from nanoclaw.features.recall.store import matching
 from tests.archive import Archive, line
-from tests.heavy import need
 
 
 @pytest.fixture
@@ -85,10 +84,39 @@ def test_any_script_and_any_query_text(archive):
 
 
 def test_words_too_common_to_score_still_find_an_old_message(archive, monkeypatch):
-    monkeypatch.setattr(search, "MAX_SCORED", 5)
+    monkeypatch.setattr(matching, "MAX_SCORED", 5)
+    monkeypatch.setattr(matching, "MAX_COMMON", 5)
     archive.load({"text": "red green", "chat": "old"}, *["red", "green", "blue"] * 100)
     assert archive.texts("red green blue", "--chat", "old") == ["red green"]
     assert archive.texts("red green")[0] == "red green"
+    archive.load({"text": "blue", "sender": "Bo", "time": "2020-02-02"}, *({"text": "blue", "id": n} for n in range(9)))
+    assert archive.texts("blue", "--until", "2020-12-31") == ["blue"]
+    assert [hit["sender"] for hit in archive.ncl("recall", "blue", "--person", "bo")] == ["Bo"]
+
+
+def test_the_date_and_the_speaker_that_a_question_names_come_first(archive):
+    days = [f"2023-{month:02}-04" for month in range(1, 13)]
+    said = [(day, sender) for day in days for sender in ("Ann", "Bo")]
+    archive.load(*({"text": "We bought paella", "time": day, "sender": sender} for day, sender in said))
+    for query, expected in {
+        "What did Ann buy on 3 June 2023?": ("2023-06-04", "Ann"),
+        "¿Qué dijo Bo de la paella en marzo de 2023?": ("2023-03-04", "Bo"),
+        "Ann 2023年8月4日": ("2023-08-04", "Ann"),
+        "Что было 4 февраля 2023?": ("2023-02-04", "Bo"),
+    }.items():
+        first, second, *_ = ((hit["time"][:10], hit["sender"]) for hit in archive.ncl("recall", query))
+        assert expected == first or (expected == second and expected[1] not in query), query
+    yesterday = (datetime.now(UTC) - timedelta(days=1)).isoformat()
+    archive.load("We bought it yesterday", {"text": "We bought wine", "time": yesterday})
+    assert archive.texts("What did we buy yesterday?")[0] == "We bought wine"
+    assert set(archive.texts("buy", "--until", "2023-12-31")) == {"We bought paella"}
+
+
+def test_several_wordings_are_searched_at_once(archive):
+    archive.load(*({"text": text, "chat": text} for text in ("a sofa", "a couch", "a sofa or couch", "a bed")))
+    first, *others = archive.texts("sofa", "--also", "couch", "--also", "settee")
+    assert sorted([first, *others]) == ["a couch", "a sofa", "a sofa or couch"]
+    assert "at most 6" in archive.run("recall", "a", *(f"--also={n}" for n in range(6))).stderr
 
 
 def test_a_repeat_adds_nothing_and_a_reused_id_loses_nothing(archive):
@@ -160,14 +188,3 @@ def test_a_slack_export_with_a_broken_list_of_people_is_refused_until_that_is_me
     (problem,) = archive.reply("history", "import", export.parent)["data"]["problems"]
     assert problem.startswith("general/2024-01-02.json")
     assert [hit["sender"] for hit in archive.ncl("recall", "fig")] == ["Ann Lee"]
-
-
-def test_embeddings_find_what_shares_no_word_and_go_with_their_passage(archive):
-    need(find_spec("fastembed"), "the embeddings extra is not installed")
-    archive.load({"text": "My puppy chewed the sofa", "chat": "a"}, {"text": "Taxes are due", "chat": "b"})
-    assert archive.texts("dog") == []
-    archive.ncl("history", "embed")
-    assert archive.texts("dog") == ["My puppy chewed the sofa"]
-    assert archive.texts("dog", "--chat", "b") == []
-    archive.ncl("history", "forget", "--chat", "a", "--yes")
-    assert archive.install.query("SELECT count(*) FROM vectors") == [(1,)]

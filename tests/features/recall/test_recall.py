@@ -82,6 +82,7 @@ def test_the_tool_takes_any_query_and_does_not_find_its_own_question(archive, ho
     assert "> Ann: try --help first" in found
     assert "who said" not in found
     assert "Ann" not in tool.recall(context, "", person="bo").text
+    assert "> Ann: try" in tool.recall(context, "assistance", also=["--first"]).text
     assert not tool.recall(context, "help", since="soon").ok
     hold.release()
 

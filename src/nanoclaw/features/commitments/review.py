@@ -14,7 +14,8 @@ from nanoclaw.features.commitments.store.decisions import Decision
 from nanoclaw.features.recall.store.archive import Archive, Passage
 from nanoclaw.features.recall.store.audience import Reader, audience_of, readable_by_all
 from nanoclaw.features.recall.store.meaning import Meaning
-from nanoclaw.features.recall.store.search import Filters, search
+from nanoclaw.features.recall.store.scope import Filters
+from nanoclaw.features.recall.store.search import search
 
 HITS_EACH = 6
 SHOWN = 1500  # Characters.

@@ -8,10 +8,13 @@ from importlib.util import find_spec
 from nanoclaw.core.commands.call import Call
 from nanoclaw.core.health import Check, Finding
 from nanoclaw.core.store import agents
-from nanoclaw.features.recall.store import meaning, mirror
+from nanoclaw.features.recall.models import MULTILINGUAL
+from nanoclaw.features.recall.store import mirror
 from nanoclaw.features.recall.store.archive import counts, newest
 from nanoclaw.features.recall.store.audience import Reader
-from nanoclaw.features.recall.store.search import Filters, search
+from nanoclaw.features.recall.store.meaning import Meaning
+from nanoclaw.features.recall.store.scope import Filters
+from nanoclaw.features.recall.store.search import search
 
 STALE_SOURCE = timedelta(days=1)
 SLOW_SEARCH_SECONDS = 2
@@ -35,8 +38,12 @@ def _sources(call: Call) -> Iterator[Finding]:
 
 
 def _embeddings(call: Call) -> Iterator[Finding]:
-    if meaning.Meaning.of(call.home) and not find_spec("fastembed"):
+    if not (meaning := Meaning.of(call.home)):
+        return
+    if not find_spec("fastembed") or (MULTILINGUAL in meaning.models and not find_spec("ctranslate2")):
         yield Finding("embeddings", False, "Their optional part is missing. Run `ncl history embed`.")
+    elif MULTILINGUAL not in meaning.models:
+        yield Finding("embeddings", True, "English only. `ncl history embed` adds other languages.")
 
 
 def _search_latency(call: Call) -> Iterator[Finding]:
@@ -51,7 +58,7 @@ def _search_latency(call: Call) -> Iterator[Finding]:
 
 def _index_coverage(call: Call) -> Iterator[Finding]:
     stored, waiting = counts(call.db)
-    missing = waiting + (meaning.backlog(call.db) if meaning.Meaning.of(call.home) else 0)
+    missing = waiting + (models.backlog(call.db) if (models := Meaning.of(call.home)) else 0)
     share = 1 - missing / (stored + waiting or 1)
     behind = share < LEAST_COVERAGE and missing > USUAL_LAG
     remedy = ". A running host catches up by itself; if it does not, see its log." if behind else ""

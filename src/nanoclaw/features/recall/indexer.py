@@ -9,7 +9,7 @@ from datetime import timedelta
 from nanoclaw.core.host import Host
 from nanoclaw.core.supervisor import on_thread
 from nanoclaw.core.vault import Vault
-from nanoclaw.features.recall.store import live, meaning, mirror
+from nanoclaw.features.recall.store import live, mirror
 from nanoclaw.features.recall.store.archive import Archive
 from nanoclaw.features.recall.store.meaning import Meaning
 
@@ -30,7 +30,7 @@ class ArchiveIndexer:
             await on_thread(self._home.database, lambda db: live.catch_up(Archive(db, Vault(self._home), zone)))
 
     async def embed(self) -> None:
-        while (model := Meaning.of(self._home)) and meaning.is_behind(self._db):
+        while (model := Meaning.of(self._home)) and model.is_behind(self._db):
             await on_thread(self._home.database, model.embed_more)
 
     async def sync(self) -> None:

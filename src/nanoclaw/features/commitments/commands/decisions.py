@@ -13,7 +13,8 @@ from nanoclaw.features.recall import readers
 from nanoclaw.features.recall.store import archive
 from nanoclaw.features.recall.store.archive import Quote, room_name
 from nanoclaw.features.recall.store.meaning import Meaning
-from nanoclaw.features.recall.store.search import Filters, search
+from nanoclaw.features.recall.store.scope import Filters
+from nanoclaw.features.recall.store.search import search
 
 Id = Annotated[int, "its number"]
 

@@ -1,7 +1,6 @@
 """Import history into the archive, scan it, or erase it for good."""
 
 from collections.abc import Mapping
-from importlib.util import find_spec
 from typing import Annotated, Literal
 
 from nanoclaw import extras
@@ -14,6 +13,7 @@ from nanoclaw.core.sandbox.safe_dir import remove_tree
 from nanoclaw.core.store import users
 from nanoclaw.features.recall import importing, readers
 from nanoclaw.features.recall.importing.job import Job
+from nanoclaw.features.recall.models import MODELS
 from nanoclaw.features.recall.store import live, meaning
 from nanoclaw.features.recall.store.audience import audience_of
 from nanoclaw.support.progress import bar
@@ -69,18 +69,20 @@ def _ask_date_order(call: Call, examples: Mapping[str, str]) -> str:
 
 @command("history embed")
 def embed(call: Call, *, off: Annotated[bool, "go back to words alone"] = False) -> str:
-    """Search by meaning too. Installs an optional part and an English model of 90 MB."""
+    """Search by meaning too, in any language. Installs an optional part, and downloads two models of 310 MB in all."""
     if off:
-        remove_tree(meaning.model_folder(call.home))
+        for model in MODELS:
+            remove_tree(model.folder(call.home))
         meaning.forget_all(call.db)
         return "Search goes by words alone."
     live.catch_up(readers.archive_of(call))
-    if not find_spec("fastembed"):
+    if not extras.installed("embeddings"):
         extras.install("embeddings")
-    if not meaning.Meaning.of(call.home):
-        meaning.download(call.home)
-    model, total, done = meaning.Meaning(meaning.model_folder(call.home)), meaning.backlog(call.db), 0
+    for model in MODELS:
+        model.download(call.home)
+    models = meaning.Meaning(call.home, MODELS)
+    total, done = models.backlog(call.db), 0
     with bar("Embedding") as progress:
-        while more := model.embed_more(call.db):
-            progress(done := done + more, total)
+        while models.is_behind(call.db):
+            progress(done := done + models.embed_more(call.db), total)
     return f"Embedded {done} passage(s). A running host embeds new ones."

@@ -11,9 +11,11 @@ from nanoclaw.features.recall.merging import merged
 from nanoclaw.features.recall.store import archive, live
 from nanoclaw.features.recall.store.archive import Passage, room_name
 from nanoclaw.features.recall.store.meaning import Meaning
-from nanoclaw.features.recall.store.search import Filters, note_recalled, search
+from nanoclaw.features.recall.store.scope import Filters
+from nanoclaw.features.recall.store.search import fused, note_recalled, search
 from nanoclaw.support.times import parse_span
 
+MAX_WORDINGS = 6
 SHOWN, SHOWN_AROUND = 2000, 200  # Characters. JSON has the whole text.
 
 
@@ -47,6 +49,7 @@ def recall(
     call: Call,
     query: Annotated[str, "any words; without them, the latest"] = "",
     *,
+    also: Annotated[list[str] | None, "another wording of the query; may be repeated"] = None,
     person: Annotated[str | None, "who said it"] = None,
     chat: Annotated[str | None, "a chat, a source or a document"] = None,
     since: Annotated[str | None, "a date, a time, or a duration such as 3d"] = None,
@@ -58,18 +61,22 @@ def recall(
     """Search all that was said and written down. Best first."""
     if not (1 <= limit <= 200 and 0 <= around <= 20):
         raise UsageError("--limit must be from 1 to 200, and --around from 0 to 20.")
+    wordings = list(dict.fromkeys(filter(None, map(str.strip, [query, *(also or ())])))) or [""]
+    if len(wordings) > MAX_WORDINGS:
+        raise UsageError(f"A search takes at most {MAX_WORDINGS} wordings.")
     live.catch_up(readers.archive_of(call))
     db, zone, scope, reader = call.db, call.settings.zone, call.caller.scope, readers.reader(call, group)
     start = parse_span("--since", since, zone, call.now).start if since else None
     end = parse_span("--until", until, zone, call.now).end if until else None
     filters = Filters(person, chat, start, end, asking=call.caller.actor.message_id)
     if meaning := Meaning.of(call.home):
-        meaning.embed_more(db)
-    found = search(db, reader, query, filters, limit, meaning)
+        meaning.catch_up(db)
+    now = call.now.astimezone(zone)
+    found = fused(db, [search(db, reader, each, filters, limit, meaning, now) for each in wordings], limit)
     if not found:
         given = {"person": person, "chat": chat, "since": since, "until": until}
         only = ", ".join(f"{name} {value!r}" for name, value in given.items() if value)
-        asked = f"The query was {query.strip()!r}{only and f', with {only}'}."
+        asked = f"The query was {' or '.join(map(repr, wordings))}{only and f', with {only}'}."
         call.if_empty = f"Nothing found. {asked} {readers.searched(call, reader)}"
 
     def readable(side: list[Passage]) -> list[Passage]:

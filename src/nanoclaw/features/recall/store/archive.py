@@ -196,7 +196,7 @@ def newest(db: Database) -> Passage | None:
 
 def counts(db: Database) -> tuple[int, int]:
     """Return how many passages there are, and how many messages wait to become one."""
-    return db.value("SELECT count(*) FROM passages"), db.value("SELECT count(*) FROM unarchived")
+    return db.value("SELECT coalesce(sum(size), 0) FROM rooms"), db.value("SELECT count(*) FROM unarchived")
 
 
 def of_message(db: Database, room_id: RoomId, message_id: MessageId | None) -> list[Passage]:

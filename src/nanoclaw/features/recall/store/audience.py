@@ -64,6 +64,13 @@ def readable(reader: Reader, time: str = "time") -> Condition:
     return _admitted(reader) | Condition(f"{time} >= json_extract(?, '$.' || room_id)", (json.dumps(since),))
 
 
+def readable_rooms(db: Database, reader: Reader) -> dict[RoomId, int]:
+    """Return the rooms of which a reader may read anything, each with its number of passages."""
+    known = _admitted(reader) | Condition("room_id IN (SELECT value FROM json_each(?))", (list(reader.joined),))
+    query = f"SELECT room_id, size FROM (SELECT id AS room_id, size FROM rooms WHERE size) WHERE {known.sql}"
+    return dict(db.run(query, *known.values).fetchall())
+
+
 def rooms_joined(db: Database, reader: Reader, groups: Mapping[str, datetime]) -> dict[RoomId, datetime]:
     """Return the rooms of these groups, by CHANNEL:ID, that the agent has and the reader cannot read otherwise."""
     known = _admitted(reader)

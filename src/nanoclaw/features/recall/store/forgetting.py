@@ -6,7 +6,7 @@ from nanoclaw.core.errors import InvalidError, NotFoundError
 from nanoclaw.core.store.database import Condition, Database
 from nanoclaw.core.store.forgetting import AMONG, LABEL, Forgetting, Target
 from nanoclaw.core.store.retirement import Retirement
-from nanoclaw.features.recall.store import archive
+from nanoclaw.features.recall.store import archive, meaning
 from nanoclaw.features.recall.words import fold
 
 
@@ -77,6 +77,7 @@ def forget(run: Forgetting) -> None:
     db, theirs, their_messages = run.db, passages_of(run.target), run.target.messages
     bar_return(db, run.target, run.now)
     archive.remove(db, theirs)
+    meaning.forget_traces(db)
     run.sessions |= {row[0] for row in db.run(f"SELECT session_id FROM recalled WHERE {theirs.sql}", *theirs.values)}
 
     def finish() -> None:

@@ -1,135 +1,146 @@
-"""Search by meaning, beside that by words. It needs the `embeddings` extra."""
+"""Search by meaning, beside that by words. It needs the `embeddings` extra, which is imported only when it is used."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+from importlib.util import find_spec
+from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from nanoclaw.core.errors import UserError
 from nanoclaw.core.home import Home
-from nanoclaw.core.store.database import Condition, Database
-from nanoclaw.features.recall.ranking import Window
+from nanoclaw.core.store.database import Database
+from nanoclaw.features.recall.english import is_english, may_be_english
+from nanoclaw.features.recall.models import ENGLISH, MISSING_PART, MODELS, Model
 from nanoclaw.features.recall.store import archive
-from nanoclaw.features.recall.store.archive import PassageId
+from nanoclaw.features.recall.store.archive import Passage, PassageId
+from nanoclaw.features.recall.store.scope import Scope
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-WEIGHTS = "onnx/model.onnx"
-DIMENSIONS = 384
-SCALE = 127  # Vectors are stored as bytes.
 BATCH = 32
-MAX_SCANNED = 20_000  # The newest passages. Older ones must be found by their words, and are then ordered by both.
-CANDIDATES = 30
-UNRELATED = 0.2
-WEIGHT = 2.0
-NEIGHBOURS = 0.5
-
-
-def model_folder(home: Home) -> Path:
-    return home.data / "models" / "embeddings"
-
-
-def download(home: Home) -> None:
-    from huggingface_hub import snapshot_download
-
-    draft = model_folder(home).with_suffix(".part")
-    try:
-        snapshot_download(REPOSITORY, allow_patterns=["*.json", WEIGHTS], local_dir=draft)
-    except Exception as error:  # The hub's client and its HTTP library share no base class.
-        raise UserError(f"{REPOSITORY} could not be downloaded ({error}). Check the connection.") from None
-    draft.rename(model_folder(home))
-
-
-def cursor(db: Database) -> int:
-    return db.value("SELECT max(passage_id) FROM vectors") or 0
-
-
-def is_behind(db: Database) -> bool:
-    return bool(archive.after(db, cursor(db), 1))
-
-
-def backlog(db: Database) -> int:
-    return int(db.value("SELECT count(*) FROM passages WHERE id > ?", cursor(db)))
+CANDIDATES = 50
 
 
 @dataclass(frozen=True)
 class Likeness:
-    """The passages' likeness to one query. `best` are those nearest to it."""
+    """The passages' likeness to one query, of which each model has made a vector. `best` are those nearest to it."""
 
-    vector: NDArray[Any]
+    home: Home
+    vectors: dict[Model, NDArray[Any]]
     best: list[PassageId]
 
-    def of(self, db: Database, windows: Sequence[Window]) -> dict[PassageId, float]:
-        ids = [each.id for window in windows for each in (window.passage, *window.earlier[:1], *window.later[:1])]
-        query = "SELECT passage_id, vector FROM vectors WHERE passage_id IN (SELECT value FROM json_each(?))"
-        near = _closeness(self.vector, db.run(query, ids).fetchall())
+    def of(self, db: Database, passages: Iterable[Passage]) -> dict[PassageId, float]:
+        """Return 0 for what is unrelated, and about 1 for a good match."""
+        from nanoclaw.features.recall.store.cells import unpacked
 
-        def meaning(window: Window) -> float:
-            beside = (near.get(each.id, 0) for each in (*window.earlier[:1], *window.later[:1]))
-            return near.get(window.passage.id, 0) + NEIGHBOURS * max(beside, default=0)
-
-        return {window.passage.id: WEIGHT * meaning(window) for window in windows}
+        texts = {each.id: each.text for each in passages}
+        opinions: dict[PassageId, list[float]] = {}
+        for model, vector in self.vectors.items():
+            query = f"SELECT passage_id, vector FROM {model.table} WHERE passage_id IN (SELECT value FROM json_each(?))"
+            rows = db.run(query, list(texts)).fetchall()
+            shares = (unpacked([row[1] for row in rows]) @ vector - model.unrelated(self.home, vector)) / model.gain
+            for (key, _), share in zip(rows, shares.tolist(), strict=True):
+                # To the English model, all texts of another language are much alike.
+                if model is not ENGLISH or key not in opinions or is_english(texts[key]):
+                    opinions.setdefault(key, []).append(share)
+        return {key: max(fmean(shares), 0) for key, shares in opinions.items()}
 
 
 @dataclass(frozen=True)
 class Meaning:
-    folder: Path
+    """The models that a home has. The vectors of the first are indexed, and the other helps to rank."""
+
+    home: Home
+    models: Sequence[Model]
 
     @classmethod
     def of(cls, home: Home) -> Meaning | None:
-        """Load the index, or None until `ncl history embed` has been run."""
-        return cls(folder) if (folder := model_folder(home)).exists() else None
+        """Return None until `ncl history embed` has been run."""
+        return cls(home, models) if (models := [each for each in MODELS if each.folder(home).exists()]) else None
+
+    def is_behind(self, db: Database) -> bool:
+        return self._unfiled(db) or any(archive.after(db, _cursor(db, model), 1) for model in self.models)
+
+    def backlog(self, db: Database) -> int:
+        """Return how many passages lack a vector."""
+        done = min(_cursor(db, model) for model in self.models)
+        return int(db.value("SELECT count(*) FROM passages WHERE id > ?", done))
 
     def embed_more(self, db: Database) -> int:
-        """Embed one batch, and return its size."""
-        if not (passages := archive.after(db, cursor(db), BATCH)):
-            return 0
-        vectors = self._embed([f"{each.title} {each.text}" for each in passages])
-        with db.transaction(durable=False):
-            for passage, vector in zip(passages, vectors, strict=True):
-                stored = (vector * SCALE).round().astype("int8").tobytes()
-                db.run("INSERT OR IGNORE INTO vectors SELECT id, ? FROM passages WHERE id = ?", stored, passage.id)
+        """Embed one batch and index one. Return how many passages were embedded."""
+        if not find_spec("numpy"):
+            raise UserError(MISSING_PART)
+        from nanoclaw.features.recall.store import cells
+
+        cursors = {model: _cursor(db, model) for model in self.models}
+        passages = archive.after(db, min(cursors.values()), BATCH)
+        rows = [
+            (model.table, cells.packed(model.encode(self.home, _embedded_text(model, each))), each.id)
+            for model, cursor in cursors.items()
+            for each in passages
+            if each.id > cursor
+        ]
+        if rows:
+            with db.transaction(durable=False):
+                for table, *values in rows:
+                    db.run(f"INSERT OR IGNORE INTO {table} SELECT id, ? FROM passages WHERE id = ?", *values)
+        if self._unfiled(db):
+            cells.file_more(db, self.models[0].table)
         return len(passages)
 
-    def likeness(self, db: Database, query: str, allowed: Condition) -> Likeness:
-        (vector,) = self._embed([query])
-        sql = f"""SELECT id, vector FROM passages NOT INDEXED CROSS JOIN vectors ON passage_id = id
-                  WHERE {allowed.sql} ORDER BY id DESC LIMIT ?"""
-        near = _closeness(vector, db.run(sql, *allowed.values, MAX_SCANNED).fetchall())
-        return Likeness(vector, sorted(filter(near.get, near), key=near.__getitem__, reverse=True)[:CANDIDATES])
+    def catch_up(self, db: Database) -> None:
+        """Get ready for a search: embed a batch of new passages, and index all the vectors that there are."""
+        self.embed_more(db)
+        from nanoclaw.features.recall.store import cells
 
-    def _embed(self, texts: list[str]) -> list[NDArray[Any]]:
-        return list(_model(self.folder).embed(texts, batch_size=1))  # In a batch, all are padded to the longest.
+        while self._unfiled(db) and cells.file_more(db, self.models[0].table):
+            pass
+
+    def likeness(self, db: Database, query: str, topic: str, scope: Scope, limit: int) -> Likeness:
+        """`topic` is the query without the speakers that it names."""
+        first = self.models[0]
+        used = self.models if may_be_english(query) else [first]
+        vectors = {model: model.encode(self.home, topic if model is ENGLISH else query) for model in used}
+        from nanoclaw.features.recall.store import cells
+
+        return Likeness(self.home, vectors, cells.nearest(db, first.table, vectors[first], scope, max(limit, CANDIDATES)))
+
+    def _unfiled(self, db: Database) -> bool:
+        """Whether the index lacks some of the first model's vectors."""
+        filed = "SELECT max(passage_id) FROM sketches WHERE (SELECT vectors FROM cells LIMIT 1) = ?"
+        return _cursor(db, self.models[0]) > (db.value(filed, self.models[0].table) or 0)
 
 
-def _closeness(vector: NDArray[Any], rows: Sequence[tuple[PassageId, bytes]]) -> dict[PassageId, float]:
-    import numpy
-
-    matrix = numpy.frombuffer(b"".join(row[1] for row in rows), "int8").reshape(-1, DIMENSIONS)
-    cosines = matrix @ vector.astype("float32") / SCALE
-    return dict(zip((row[0] for row in rows), (cosines - UNRELATED).clip(0).tolist(), strict=True))
+def _cursor(db: Database, model: Model) -> int:
+    return db.value(f"SELECT max(passage_id) FROM {model.table}") or 0
 
 
-@cache  # Loading takes a second, so a host does it once.
-def _model(folder: Path) -> Any:
-    try:
-        from fastembed import TextEmbedding
-        from fastembed.common.model_description import ModelSource, PoolingType
-    except ImportError:
-        raise UserError("Search by meaning lacks its optional part. Run `ncl history embed` again.") from None
-    if all(known["model"] != REPOSITORY for known in TextEmbedding.list_supported_models()):
-        TextEmbedding.add_custom_model(REPOSITORY, PoolingType.MEAN, True, ModelSource(REPOSITORY), DIMENSIONS, WEIGHTS)
-    return TextEmbedding(REPOSITORY, cache_dir=str(folder), threads=1, specific_model_path=str(folder))
+def _embedded_text(model: Model, passage: Passage) -> str:
+    """Return what a passage's vector is made from. With the sender's name, the English model would see little else."""
+    speaker = f"{passage.sender}: " if passage.sender and model is not ENGLISH else ""
+    return f"{passage.title} {speaker}{passage.text}"
 
 
 def any_embedded(db: Database) -> bool:
-    return bool(db.value("SELECT 1 FROM vectors LIMIT 1"))
+    return any(_cursor(db, model) for model in MODELS)
 
 
 def forget_all(db: Database) -> None:
-    db.run("DELETE FROM vectors")
+    with db.transaction():
+        for table in ("sketches", "cells", *(model.table for model in MODELS)):
+            db.empty(table)
+
+
+def forget_traces(db: Database) -> None:
+    """Take what is left of deleted vectors out of the index."""
+    if find_spec("numpy") and db.value("SELECT 1 FROM cells LIMIT 1"):
+        from nanoclaw.features.recall.store import cells
+
+        cells.remake_shrunken(db)
+    else:  # The index is made again when the optional part is back.
+        with db.transaction():
+            db.empty("sketches")
+            db.empty("cells")

@@ -1,65 +1,76 @@
-"""The index picks a bounded set of candidates, and `ranking` orders them."""
+"""The indexes pick a bounded set of candidates, and `ranking` orders them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import datetime
-from itertools import accumulate, combinations
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from itertools import pairwise
 
 from nanoclaw.core.feature import hooks
 from nanoclaw.core.store.database import Condition, Database
-from nanoclaw.core.store.ids import MessageId, SessionId
+from nanoclaw.core.store.ids import SessionId
 from nanoclaw.features.recall import ranking
-from nanoclaw.features.recall.ranking import Window
+from nanoclaw.features.recall.dates import DAYS_AFTER, Period, named_period
+from nanoclaw.features.recall.english import forms
+from nanoclaw.features.recall.ranking import Query, Window
+from nanoclaw.features.recall.store import matching
 from nanoclaw.features.recall.store.archive import Passage, PassageId, around
-from nanoclaw.features.recall.store.audience import Reader, readable
+from nanoclaw.features.recall.store.audience import Reader
 from nanoclaw.features.recall.store.meaning import Meaning
-from nanoclaw.features.recall.words import fold, query_words, words
+from nanoclaw.features.recall.store.scope import Filters, Scope, scope_of
+from nanoclaw.features.recall.words import query_words, words
 
-MAX_WORDS = 200  # Of a query. Of these, the rarest are used.
-RAREST = 24
-MAX_SCORED = 20_000  # Index entries that one search has SQLite score.
-CANDIDATES = 100
-REACH = len(ranking.EARLIER)
-EVERYTHING = Condition("TRUE")
-
-
-@dataclass(frozen=True)
-class Filters:
-    """What narrows a search. `asking` is the message that led to the search, which would be its own best answer."""
-
-    person: str | None = None
-    chat: str | None = None
-    start: datetime | None = None
-    end: datetime | None = None
-    asking: MessageId | None = None
-    only: Condition = EVERYTHING
+MAX_WORDS = 200  # Of a query.
+CANDIDATES = 60
+OF_PERIOD = 30  # More candidates, from the period that a query names.
+PAUSE = timedelta(days=1)  # After a longer one, a chat is about something else.
+_AMONG = "id IN (SELECT value FROM json_each(?))"
 
 
 def search(
-    db: Database, reader: Reader, query: str, filters: Filters, limit: int, meaning: Meaning | None = None
+    db: Database,
+    reader: Reader,
+    query: str,
+    filters: Filters,
+    limit: int,
+    meaning: Meaning | None = None,
+    now: datetime | None = None,
 ) -> list[Passage]:
-    """Search the archive, best first.
+    """Search the archive, best first. Given `now`, in the home's zone, a date that the query names counts too.
 
     A query with no words is looked for as it stands, and an empty one matches all.
     """
-    anyone = readable(reader) & _condition(db, filters)
-    allowed = anyone & _said_by(db, filters.person) if filters.person else anyone
-    if not (wanted := query_words(query)[:MAX_WORDS]):
-        where = allowed & Condition("instr(text, ?)", (query.strip(),))
-        sql = f"SELECT * FROM passages WHERE {where.sql} ORDER BY time DESC, id DESC LIMIT ?"
-        return _distinct(db, db.all(Passage, sql, *where.values, 3 * limit))[:limit]
-    counted = {word: db.value("SELECT count(*) FROM passage_index(?)", _any([word])) for word in wanted}
-    counts = {word: counted[word] for word in sorted(filter(counted.get, counted), key=counted.__getitem__)[:RAREST]}
-    # What a person answered is often found by the words of whoever asked.
-    conditions = [allowed, anyone] if filters.person else [allowed]
-    found = [each for where in conditions for each in _candidates(db, counts, where, CANDIDATES + limit)]
-    likeness = meaning.likeness(db, _topic(db, query, found), allowed) if meaning else None
-    windows = _windows(db, [*found, *(likeness.best if likeness else ())], allowed)
-    total = db.value("SELECT count(*) FROM passages")
-    rarities = {word: ranking.rarity(count, total) for word, count in counts.items()}
-    scores = ranking.scores(query, rarities, windows, likeness.of(db, windows) if likeness else {})
-    ranked = sorted(zip(scores, windows, strict=True), key=lambda pair: (pair[0], pair[1].passage.time), reverse=True)
-    return _distinct(db, [window.passage for score, window in ranked[: 3 * limit] if score > 0])[:limit]
+    if not (anyone := scope_of(db, reader, filters)).rooms:
+        return []
+    scope = anyone.said_by(db, filters.person) if filters.person else anyone
+    if not (wanted := list(dict.fromkeys(forms(word)[0] for word in query_words(query)))[:MAX_WORDS]):
+        return _distinct(db, _latest(db, scope.narrowed(Condition("instr(text, ?)", (query.strip(),))), 3 * limit))[
+            :limit
+        ]
+    period = named_period(query, now) if now else None
+    if period and period.relative and _latest(db, scope.between(db, period.start, period.end), 1):
+        wanted = [word for word in wanted if word not in words(period.words)] or wanted
+    counts = matching.count(db, scope, wanted)
+    found = matching.candidates(db, scope, counts, CANDIDATES + limit)
+    if filters.person:  # What a person answered is often found by the words of whoever asked.
+        found += matching.candidates(db, anyone, counts, CANDIDATES + limit)
+    if period:
+        found += _from_period(db, scope, counts, period)
+    likeness = meaning.likeness(db, query, _topic(db, query, found), scope, limit) if meaning else None
+    windows = _windows(db, reader, [*found, *(likeness.best if likeness else ())], scope)
+    rarities = {word: ranking.rarity(count, scope.indexed) for word, count in counts.items()}
+    alike = likeness.of(db, (each for window in windows for each in window.near)) if likeness else {}
+    scores = ranking.scores(Query(query, rarities, period), windows, alike)
+    hits = [window.passage for window in windows if window.passage.id in scores]
+    hits.sort(key=lambda each: (round(scores[each.id], 6), each.time), reverse=True)
+    return _distinct(db, hits[: 3 * limit])[:limit]
+
+
+def fused(db: Database, results: Sequence[Sequence[Passage]], limit: int) -> list[Passage]:
+    """Merge the results for several wordings by their ranks. What several found comes before what one did."""
+    scores: dict[Passage, float] = {}
+    for result in results:
+        for rank, passage in enumerate(result):
+            scores[passage] = scores.get(passage, 0) + 1 / (rank + 3)
+    return _distinct(db, sorted(scores, key=scores.__getitem__, reverse=True))[:limit]
 
 
 def note_recalled(db: Database, session_id: SessionId, passages: Iterable[Passage]) -> None:
@@ -74,93 +85,49 @@ def note_recalled(db: Database, session_id: SessionId, passages: Iterable[Passag
             db.run("INSERT OR IGNORE INTO recalled VALUES (?, ?, ?, ?, ?)", session_id, *each)
 
 
-def _condition(db: Database, filters: Filters) -> Condition:
-    where = filters.only
-    for sql, value in {
-        "time >= ?": filters.start,
-        "time < ?": filters.end,
-        "message_id IS NOT ?": filters.asking,
-    }.items():
-        if value is not None:
-            where &= Condition(sql, (value,))
-    if filters.chat:
-        name = fold(filters.chat).lstrip("#")
-        rooms = db.run("SELECT id, name, chat FROM rooms")
-        ids = [key for key, *names in rooms if name in {fold(each).lstrip("#") for each in _spellings(*names)}]
-        where &= Condition("+room_id IN (SELECT value FROM json_each(?)) OR title = ?", (ids, filters.chat))
-    return where
+def _latest(db: Database, scope: Scope, limit: int) -> list[Passage]:
+    query = f"SELECT * FROM passages WHERE {scope.where.sql} ORDER BY time DESC, id DESC LIMIT ?"
+    return db.all(Passage, query, *scope.where.values, limit)
 
 
-def _spellings(name: str, chat: str) -> tuple[str, ...]:
-    return name, chat, chat.partition(":")[2]
-
-
-def _said_by(db: Database, name: str) -> Condition:
-    """Return the condition for a speaker. Any part of a name will do: "dana" is Dana Whitfield."""
-    parts = set(words(name))
-    query = "SELECT DISTINCT sender FROM passage_index(?) CROSS JOIN passages ON id = passage_index.rowid"
-    senders = [row[0] for row in db.run(query, f"about: ({_all(parts)})")] if parts else []
-    names = [name, *(each for each in senders if parts <= set(words(each)))]
-    return Condition("handle = ? OR sender IN (SELECT value FROM json_each(?))", (name, names))
+def _from_period(db: Database, scope: Scope, counts: dict[str, int], period: Period) -> list[PassageId]:
+    """Return what matches best in and just after a period. Where little does, its last passages too."""
+    found = matching.candidates(
+        db, scope.between(db, period.start, period.end + timedelta(days=DAYS_AFTER)), counts, OF_PERIOD
+    )
+    if len(found) < OF_PERIOD:
+        found += [each.id for each in _latest(db, scope.between(db, period.start, period.end), OF_PERIOD)]
+    return found
 
 
 def _topic(db: Database, query: str, found: Sequence[PassageId]) -> str:
     """Return the query without the speakers that it names. With them, it would be most like "Thanks, Dana!"."""
-    senders = db.run("SELECT DISTINCT sender FROM passages WHERE id IN (SELECT value FROM json_each(?))", found)
+    senders = db.run(f"SELECT DISTINCT sender FROM passages NOT INDEXED WHERE {_AMONG}", found)
     names = {word for (sender,) in senders for word in words(sender)}
     return " ".join(part for part in query.split() if names.isdisjoint(words(part))) or query
 
 
-def _any(wanted: Iterable[str]) -> str:
-    return " OR ".join(f'"{word}"' for word in wanted)  # Words hold no punctuation, and so no syntax.
-
-
-def _all(wanted: Iterable[str]) -> str:
-    return " AND ".join(f'"{word}"' for word in wanted)
-
-
-def _candidates(db: Database, counts: Mapping[str, int], allowed: Condition, limit: int) -> list[PassageId]:
-    """Return the passages that hold the query's words. `counts` has the rarest word first."""
-
-    def matching(expression: str, order: str) -> list[PassageId]:
-        query = f"""SELECT id FROM passage_index(?) CROSS JOIN passages ON id = passage_index.rowid
-                    WHERE {allowed.sql} ORDER BY {order} LIMIT ?"""
-        return [row[0] for row in db.run(query, expression, *allowed.values, limit)]
-
-    rare = [word for word, sofar in zip(counts, accumulate(counts.values()), strict=True) if sofar <= MAX_SCORED]
-    found = matching(_any(rare), "bm25(passage_index)") if rare else []
-    if len(rare) < len(counts):  # The other words are too common to score. The newest passages with most of them do.
-        newest: dict[PassageId, None] = {}
-        for expression in _ever_looser(list(counts), len(rare)):
-            newest |= dict.fromkeys(matching(expression, "passage_index.rowid DESC"))
-            if len(newest) >= limit:
-                break
-        found += list(newest)[:limit]
-    return found
-
-
-def _ever_looser(wanted: Sequence[str], rare: int) -> Iterator[str]:
-    yield _all(wanted)
-    if len(wanted) > 2:
-        for size in range(min(len(wanted) - 1, 5), 1, -1):
-            yield " OR ".join(f"({_all(each)})" for each in combinations(wanted[: size + 1], size))
-    yield _any(wanted[rare:])
-
-
-def _windows(db: Database, candidates: Sequence[PassageId], allowed: Condition) -> list[Window]:
+def _windows(db: Database, reader: Reader, candidates: Sequence[PassageId], scope: Scope) -> list[Window]:
     """Return the windows of the candidates and their neighbours, which may hold the answer and none of the query's
     words.
     """
+
+    def unbroken(passage: Passage, side: Sequence[Passage]) -> list[Passage]:
+        """Return one side as far as the reader may read it, and up to a pause. An answer may come after one."""
+        for at, (last, each) in enumerate(pairwise([passage, *side])):
+            if (at and abs(each.time - last.time) > PAUSE) or not reader.was_there(each.room_id, each.time):
+                return list(side[:at])
+        return list(side)
+
     windows: dict[PassageId, Window] = {}
-    among = "id IN (SELECT value FROM json_each(?))"
-    for passage in db.all(Passage, f"SELECT * FROM passages WHERE {among}", candidates):
-        earlier, later = around(db, passage, REACH + 1)
+    for passage in db.all(Passage, f"SELECT * FROM passages WHERE {_AMONG}", candidates):
+        earlier, later = around(db, passage, ranking.REACH + ranking.NEAR)
         line = [*earlier[::-1], passage, *later]
-        for at in range(max(len(earlier) - 1, 0), min(len(earlier) + 2, len(line))):
-            if line[at] is passage or line[at].id not in windows:
-                windows[line[at].id] = Window(line[at], line[:at][::-1], line[at + 1 :])
-    query = f"SELECT id FROM passages NOT INDEXED WHERE {among} AND {allowed.sql}"
-    return [windows[row[0]] for row in db.run(query, list(windows), *allowed.values)]
+        for at in range(max(len(earlier) - ranking.NEAR, 0), min(len(earlier) + ranking.NEAR + 1, len(line))):
+            if (each := line[at]) is passage or each.id not in windows:
+                windows[each.id] = Window(each, unbroken(each, line[:at][::-1]), unbroken(each, line[at + 1 :]))
+    query = f"SELECT id FROM passages NOT INDEXED WHERE {_AMONG} AND {scope.where.sql}"
+    return [windows[row[0]] for row in db.run(query, list(windows), *scope.where.values)]
 
 
 def _distinct(db: Database, passages: Sequence[Passage]) -> list[Passage]:
