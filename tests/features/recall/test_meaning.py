@@ -79,8 +79,7 @@ def test_the_index_finds_the_nearest_of_any_age_within_what_may_be_read(tmp_path
         rooms = {name: room(db, name, name, Audience((1,), name)) for name in ("small", "large", "largest")}
         chats = list(itertools.islice(itertools.cycle(["small", *["large"] * 5, *["largest"] * 14]), count))
         passages.Archive(db, SimpleNamespace(redact=str), UTC).add(
-            passages.Draft(rooms[chat], str(at), at, start + timedelta(at), "text")
-            for at, chat in enumerate(chats)
+            passages.Draft(rooms[chat], str(at), at, start + timedelta(at), "text") for at, chat in enumerate(chats)
         )
         with db.transaction():
             for key, vector in enumerate(vectors, 1):

@@ -49,7 +49,8 @@ def packed(vector: Array) -> bytes:
 
 
 def unpacked(stored: Sequence[bytes]) -> Array:
-    return numpy.divide(numpy.frombuffer(b"".join(stored), "int8"), SCALE, dtype="float32").reshape(-1, DIMENSIONS)
+    octets: Array = numpy.frombuffer(b"".join(stored), "int8").reshape(-1, DIMENSIONS)
+    return numpy.asarray(octets * numpy.float32(1 / SCALE))
 
 
 def file_more(db: Database, table: str) -> int:

@@ -106,7 +106,9 @@ class Meaning:
         vectors = {model: model.encode(self.home, topic if model is ENGLISH else query) for model in used}
         from nanoclaw.features.recall.store import cells
 
-        return Likeness(self.home, vectors, cells.nearest(db, first.table, vectors[first], scope, max(limit, CANDIDATES)))
+        return Likeness(
+            self.home, vectors, cells.nearest(db, first.table, vectors[first], scope, max(limit, CANDIDATES))
+        )
 
     def _unfiled(self, db: Database) -> bool:
         """Whether the index lacks some of the first model's vectors."""
@@ -119,7 +121,7 @@ def _cursor(db: Database, model: Model) -> int:
 
 
 def _embedded_text(model: Model, passage: Passage) -> str:
-    """Return what a passage's vector is made from. With the sender's name, the English model would see little else."""
+    """Return what a passage's vector is made from. The English model would make too much of a name."""
     speaker = f"{passage.sender}: " if passage.sender and model is not ENGLISH else ""
     return f"{passage.title} {speaker}{passage.text}"
 
