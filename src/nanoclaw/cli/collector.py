@@ -6,6 +6,8 @@ import time
 
 LONGEST_SECONDS = 0.025
 THAW_SECONDS = 3600
+# New objects between collections. There are many, since a turn's objects nearly all go without one.
+THRESHOLD, CROWDED_THRESHOLD = 10_000, 3000
 
 
 class Collector:
@@ -23,7 +25,7 @@ class Collector:
     def start(self) -> None:
         gc.freeze()  # The vendors' SDKs are a million objects that every full collection would walk.
         gc.collect()  # The next full one is due once what this one counts has grown by a quarter.
-        gc.set_threshold(10_000, 0, 2)  # Seldom, since a turn's objects nearly all go without it, but then thoroughly.
+        gc.set_threshold(THRESHOLD, 0, 2)
         self._usual = gc.get_freeze_count()
         gc.callbacks.append(self._time)
         asyncio.get_running_loop().call_later(THAW_SECONDS, self._thaw)
@@ -33,6 +35,7 @@ class Collector:
             self._began = time.thread_time()
         elif facts["generation"] == 2 and time.thread_time() - self._began > LONGEST_SECONDS:
             gc.freeze()
+            gc.set_threshold(CROWDED_THRESHOLD)  # Most new objects are staying, so that each costs more.
             self._crowded = True
 
     def _thaw(self) -> None:
@@ -42,4 +45,5 @@ class Collector:
             gc.freeze()
             gc.collect()
             self._crowded = gc.get_freeze_count() > 2 * self._usual
+            gc.set_threshold(CROWDED_THRESHOLD if self._crowded else THRESHOLD)
         asyncio.get_running_loop().call_later(THAW_SECONDS, self._thaw)

@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from nanoclaw.core.sessions.worker import Beginning, Worker
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+WOKEN_AT_ONCE = 10
 DRAIN_SECONDS = 30
 DELIVERY_SECONDS = 3
 DRAIN_POLL_SECONDS = 0.05
@@ -25,6 +28,7 @@ class Sessions:
         self._host = host
         self._workers: dict[SessionId, Worker] = {}
         self._tasks: dict[SessionId, asyncio.Task[None]] = {}
+        self._to_wake: dict[SessionId, None] = {}
         self._closed = False
         self._dismissed: set[SessionId] = set()
         self._finishing: dict[SessionId, TurnId] = {}
@@ -49,14 +53,11 @@ class Sessions:
     def on_change(self) -> None:
         if self._closed:
             self._dismiss_finished()
-        for session_id in sessions.ready_for_work(self._host.db):
-            self.wake(session_id)
+        self._wake_each(sessions.ready_for_work(self._host.db))
 
     def resume(self) -> None:
         """Take up all that is open, blocked or not, unless a worker has it already."""
-        for session_id in sessions.with_work(self._host.db):
-            if session_id not in self._workers:
-                self.wake(session_id)
+        self._wake_each(each for each in sessions.with_work(self._host.db) if each not in self._workers)
 
     async def drain(self) -> None:
         """Start no more turns. Give those that run a bounded time to end, and their replies a moment to leave."""
@@ -82,6 +83,22 @@ class Sessions:
         self._finishing = {}
         self._dismiss_finished()
         await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+
+    def _wake_each(self, session_ids: Iterable[SessionId]) -> None:
+        """Wake sessions a few in each round of the loop, since a host may start with thousands that have work."""
+        under_way = bool(self._to_wake)
+        self._to_wake |= dict.fromkeys(session_ids)
+        if not under_way:
+            self._wake_next()
+
+    def _wake_next(self) -> None:
+        batch = list(islice(self._to_wake, WOKEN_AT_ONCE))
+        for session_id in batch:
+            del self._to_wake[session_id]
+        if self._to_wake:
+            asyncio.get_running_loop().call_soon(self._wake_next)
+        for session_id in batch:
+            self.wake(session_id)
 
     def _dismiss_finished(self) -> None:
         self._finishing = {
