@@ -123,6 +123,13 @@ def test_no_answer_is_copied_to_a_synced_thread_or_follows_an_issue_to_another_t
     assert "moved to another team" in stage.stored_text()
 
 
+def test_a_team_in_which_a_guest_only_reads_is_external(stage, rig):
+    rig.fake.guests = [user("visitor", guest=True)]
+    rig.comment("hello", user=PERSON)
+    stage.until(lambda: "hello" in stage.received())
+    assert stage.install.query("SELECT address FROM chats WHERE external") == [(rig.chat,)]
+
+
 def test_a_team_in_which_a_guest_writes_is_external(stage, rig):
     for author, external in ((PERSON, []), (user("visitor", guest=True), [(rig.chat,)])):
         rig.comment(author["name"], user=author)

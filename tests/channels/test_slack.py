@@ -12,6 +12,7 @@ from yarl import URL
 
 from nanoclaw.channels.platforms._slack_text import readable, source_of
 from nanoclaw.core.inbound.router import Router
+from nanoclaw.core.store import channels
 from nanoclaw.testing.conformance import Conformance
 from nanoclaw.testing.install import until
 from nanoclaw.testing.rig import Post, Rig
@@ -277,6 +278,40 @@ def test_guests_outsiders_and_bots_are_told_from_colleagues(rig, seen):
         ("bot", True, False),
     ]
     assert not any(each.direct for each in seen.values())
+
+
+def test_a_guest_who_only_reads_makes_a_channel_external(rig, seen, clock):
+    fake = rig.fake
+    fake.user("UGONE", "Gone", is_restricted=True, deleted=True)
+    fake.chats[ROOM]["members"] = [rig.person, "UBOT", "UGONE"]
+
+    def external():
+        ts = rig.write("hi", ROOM)
+        return until(lambda: seen.get(ts)).external
+
+    assert not external()
+    fake.user("UGUEST", "Guest", is_restricted=True)
+    fake.chats[ROOM]["members"].append("UGUEST")
+    clock.advance(minutes=2)
+    assert external()
+
+
+def test_a_reply_to_the_bot_is_caught_up_on_however_far_back_its_thread_began(stage, rig, clock, vendor, monkeypatch):
+    monkeypatch.setattr("nanoclaw.channels.platforms.slack.LOOK_BACK", 2)
+    vendor.script("pong")
+    thread = rig.mention("ping")
+    stage.heard("pong")
+    for number in range(3):
+        rig.write(f"chatter {number}", ROOM)
+    stage.until(lambda: "chatter 2" in stage.received())
+    stage.host.stop()
+    clock.advance(minutes=20)
+    with stage.db() as db:
+        channels.State(db, "slack").set("read", clock.now().isoformat())
+    clock.advance(minutes=1)
+    rig.write("missed", ROOM, thread_ts=thread)
+    stage.restart()
+    stage.until(lambda: "missed" in stage.received())
 
 
 def test_a_person_with_an_agents_name_does_not_wake_it(stage, rig):

@@ -172,6 +172,13 @@ def test_a_colleagues_click_counts_and_a_guest_makes_a_channel_external(stage, r
     assert stage.install.query(external) == [(CHANNEL,)]
 
 
+def test_a_guest_who_only_reads_makes_a_channel_external(stage, rig):
+    rig.fake.roles = ("user", "guest")
+    rig.mention("/help"), rig.write("/help")
+    worked_off(stage)
+    assert stage.install.query("SELECT address FROM chats WHERE external") == [(CHANNEL,)]
+
+
 def test_only_microsofts_hosts_get_the_token_or_a_file():
     trust = Trust(SimpleNamespace(values={}))
     assert trust.is_service("https://smba.trafficmanager.net/emea/")

@@ -144,11 +144,13 @@ class Linear(RestPlatform):
             raise error.original_error or error
         return {"data": result.data}
 
+    guests = ()  # Of the team.
+
     def _root(self):
         return {
             "viewer": BOT | {"organization": {"id": ORGANISATION, "name": "Acme"}},
             "teams": listing([TEAM]),
-            "team": lambda _, id: TEAM | {"members": listing([PERSON, BOT])},
+            "team": lambda _, id: TEAM | {"members": listing([PERSON, BOT, *self.guests])},
             "issue": lambda _, id: self.issues[id],
             "comment": lambda _, id: self.find(id),
             "comments": listing(self.comments),

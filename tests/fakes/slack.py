@@ -22,6 +22,7 @@ NEEDS = {
     "reactions.add": "reactions:write",
     "reactions.remove": "reactions:write",
     "users.info": "users:read",
+    "users.list": "users:read",
 }
 KINDS = {"im": "im", "mpim": "mpim", "private_channel": "groups", "public_channel": "channels"}
 
@@ -182,6 +183,9 @@ class Slack(Loopback):
         if form["user"] not in self.users:
             raise Refusal("user_not_found")
         return {"user": self.users[form["user"]]}
+
+    def users_list(self, form):
+        return self._paged(form, "members", list(self.users.values()))
 
     def users_conversations(self, form):
         kinds = form.get("types", "public_channel").split(",")

@@ -91,6 +91,8 @@ class Teams(RestPlatform):
         for part in (part for each in parts.values() for part in each):
             self._check_card(getattr(cards, part["type"].replace("Action.Submit", "SubmitAction")), part)
 
+    roles = ("user",)  # Of the members of every conversation.
+
     def _connector(self, region, conversation, call, body):
         if body:
             self.referee.model(api.ActivityParams, body, "an activity of ours")
@@ -104,6 +106,10 @@ class Teams(RestPlatform):
                 member = {"id": f"29:{account}", "userRole": "guest" if account == "guest" else "user"}
                 self.referee.model(api.TeamsChannelAccount, member := member | {"tenantId": TENANT})
                 return member
+            case "GET", "pagedMembers":
+                members = [{"id": f"29:{role}", "userRole": role, "tenantId": TENANT} for role in self.roles]
+                self.referee.model(api.PagedMembersResult, page := {"members": members})
+                return page
             case "POST", "activities" if body["type"] == "typing":
                 self.typed += 1
                 return {}

@@ -16,6 +16,7 @@ from yarl import URL
 
 from nanoclaw.channels import rest
 from nanoclaw.channels.backlog import Bookmark
+from nanoclaw.channels.outsiders import Outsiders
 from nanoclaw.channels.platform import Field, Json, Mark, Membership, PlatformChannel, Setup, Traits
 from nanoclaw.channels.platforms._commonmark import NOT_SPOKEN, CommonMark
 from nanoclaw.channels.protocol import (
@@ -64,6 +65,10 @@ VIEWER = "{ viewer { id displayName organization { id name } } }"
 TEAMS = "{ teams(first: 20) { nodes { id name } } }"
 MEMBERS = """
 query($team: String!, $ids: [ID!]) { team(id: $team) { members(filter: {id: {in: $ids}}) { nodes { id } } } }"""
+GUESTS = """
+query($team: String!, $after: String) {
+  team(id: $team) { members(first: 250, after: $after) { nodes { guest app } pageInfo { hasNextPage endCursor } } }
+}"""
 REACTIONS = "query($id: String!) { comment(id: $id) { reactions { id emoji user { id } } } }"
 COMMENT = "mutation($input: CommentCreateInput!) { commentCreate(input: $input) { success } }"
 REACT = "mutation($input: ReactionCreateInput!) { reactionCreate(input: $input) { success } }"
@@ -115,6 +120,7 @@ class Linear(PlatformChannel):
         self._uploads = f"{server}/uploads/" if server else "https://uploads.linear.app/"
         self._headers = {"Authorization": setup.values["key"]}
         self._hint = asyncio.Event()
+        self._guests = Outsiders(setup.clock, self._has_guests)
         self._deliveries: dict[bytes, float] = {}  # When each of those that are still fresh was signed.
 
     async def check(self, say: Callable[[str], None]) -> str:
@@ -209,7 +215,16 @@ class Linear(PlatformChannel):
             quoted="\n".join(filter(None, where)),
             earlier=partial(self._earlier, issue["team"], thread, comment["createdAt"]),
         )
-        await inbox.receive(incoming)
+        await inbox.receive(replace(incoming, external=incoming.external or await self._guests.are_in(incoming.chat)))
+
+    async def _has_guests(self, team: str) -> bool:
+        after = None
+        while True:
+            page = (await self._call(GUESTS, team=team, after=after))["team"]["members"]
+            found = any(each["guest"] and not each["app"] for each in page["nodes"])
+            if found or not page["pageInfo"]["hasNextPage"]:
+                return found
+            after = page["pageInfo"]["endCursor"]
 
     def _incoming(self, team: Json, thread: str, comment: Json) -> Incoming:
         author = comment["user"] or comment["externalUser"] or comment["botActor"] or {}

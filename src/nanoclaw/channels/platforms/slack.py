@@ -6,11 +6,12 @@ would go unreported and a gap would not be caught up.
 
 import asyncio
 import copy
+import json
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -22,6 +23,7 @@ from yarl import URL
 
 from nanoclaw.channels import markup, options
 from nanoclaw.channels.backlog import Backlog
+from nanoclaw.channels.outsiders import Outsiders
 from nanoclaw.channels.platform import USUAL_MARKS, Field, Json, Membership, PlatformChannel, Setup, Traits
 from nanoclaw.channels.platforms._slack_text import MENTION, is_said, readable, source_of
 from nanoclaw.channels.protocol import (
@@ -66,6 +68,10 @@ REVOKED = ("invalid_auth", "not_authed", "account_inactive", "token_revoked", "t
 PASSING = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
 PAGE = 500
 LOOK_BACK = 300  # History has no replies, only their threads' first messages. So many older ones are looked at.
+OWN_THREADS = 20  # So many threads of a chat in which the bot wrote last are caught up on, however old they are.
+MAX_LISTED = 5000  # Of the workspace's people. Slack allows only some twenty pages a minute.
+MAX_UNLISTED = 50  # Of a chat's members who are not among those, and are asked for one by one.
+RELIST = timedelta(hours=1)
 
 
 class _WebClient(AsyncWebClient):
@@ -105,6 +111,9 @@ class Slack(PlatformChannel):
         self._web.proxy = None  # It took one from the environment, with no regard for NO_PROXY.
         self._known: dict[str, Json] = {}
         self._pong = asyncio.Event()
+        self._outsiders = Outsiders(setup.clock, self._has_outsiders)
+        self._people: dict[str, bool] = {}  # Whether each is an outsider.
+        self._listed_at: datetime | None = None
 
     async def check(self, say: Callable[[str], None]) -> str:
         if not (self.setup.values["token"].startswith("xoxb-") and self.setup.values["app_token"].startswith("xapp-")):
@@ -137,6 +146,9 @@ class Slack(PlatformChannel):
     async def send(self, message: Outgoing) -> str | None:
         face = {"username": message.author, "icon_url" if "/" in message.icon else "icon_emoji": message.icon}
         where: Json = {name: value for name, value in (face | {"thread_ts": message.thread}).items() if value}
+        if message.thread and [message.thread] != (threads := self._own_threads(message.chat))[-1:]:
+            threads = [*(each for each in threads if each != message.thread), message.thread]
+            self.setup.state.set(f"threads {message.chat}", json.dumps(threads[-OWN_THREADS:]))
         with _errors():
             if message.files:
                 await self._upload(message, where)
@@ -241,10 +253,9 @@ class Slack(PlatformChannel):
     async def _event(self, chat: str, sender: str, event_id: str, text: str) -> Incoming:
         room, user = await self._about(chat), await self._about(sender)
         bot = sender.startswith("B") or sender == "USLACKBOT" or user.get("is_bot")
-        teams = [user.get("team_id"), *user.get("enterprise_user", {}).get("teams", [])]
-        guest = user.get("is_restricted") or user.get("is_ultra_restricted") or user.get("is_stranger")
-        colleague = self._me["team_id"] in teams and not guest
-        outsider = user and not (bot or colleague)
+        colleague = self._is_colleague(user)
+        shared = room.get("is_ext_shared") or room.get("is_pending_ext_shared")
+        external = shared or (not bot and self._is_outsider(user))
         return Incoming(
             chat=chat,
             id=event_id,
@@ -255,8 +266,34 @@ class Slack(PlatformChannel):
             standing=SenderTrust.BOT if bot else SenderTrust.COLLEAGUE if colleague else SenderTrust.PERSON,
             chat_name=room.get("name", ""),
             public=room.get("is_private") is False and not room.get("is_mpim"),
-            external=bool(room.get("is_ext_shared") or room.get("is_pending_ext_shared") or outsider),
+            external=bool(external or (not chat.startswith("D") and await self._outsiders.are_in(chat))),
         )
+
+    def _is_colleague(self, user: Json) -> bool:
+        teams = [user.get("team_id"), *user.get("enterprise_user", {}).get("teams", [])]
+        guest = user.get("is_restricted") or user.get("is_ultra_restricted") or user.get("is_stranger")
+        return self._me["team_id"] in teams and not guest
+
+    def _is_outsider(self, user: Json) -> bool:
+        reads = user and not (user.get("is_bot") or user.get("deleted") or user.get("id") == "USLACKBOT")
+        return bool(reads) and not self._is_colleague(user)
+
+    async def _has_outsiders(self, chat: str) -> bool:
+        members = [str(each) async for each in self._pages(self._web.conversations_members, "members", channel=chat)]
+        now = self.setup.clock.now()
+        if members and (not self._listed_at or abs(now - self._listed_at) > RELIST):
+            listed = {}
+            async for user in self._pages(self._web.users_list, "members"):
+                listed[user["id"]] = self._is_outsider(user)
+                if len(listed) == MAX_LISTED:
+                    break
+            self._people, self._listed_at = listed, now
+        for member in [each for each in members if each not in self._people][:MAX_UNLISTED]:
+            self._people[member] = self._is_outsider(await self._about(member))
+        return any(self._people.get(each) for each in members)
+
+    def _own_threads(self, chat: str) -> list[str]:
+        return list(json.loads(self.setup.state.get(f"threads {chat}") or "[]"))
 
     async def _about(self, some_id: str) -> Json:
         """Return a user or a conversation. Empty if Slack will not tell, which must not cost the message."""
@@ -284,17 +321,23 @@ class Slack(PlatformChannel):
         async for first in self._pages(self._web.conversations_history, "messages", channel=chat):
             found.append(first)
             if float(first.get("latest_reply", 0)) > oldest:
-                thread = {"channel": chat, "ts": first["ts"], "oldest": f"{oldest:.6f}"}
-                with suppress(UndeliverableError):  # It has just been deleted.
-                    found += [each async for each in self._pages(self._web.conversations_replies, "messages", **thread)]
+                found += await self._replies_since(chat, first["ts"], oldest)
             if float(first["ts"]) <= oldest:
                 older += 1
             if older == LOOK_BACK:
+                for thread in (each for each in self._own_threads(chat) if float(each) < float(first["ts"])):
+                    found += await self._replies_since(chat, thread, oldest)
                 break
         for message in sorted(found, key=lambda each: float(each["ts"])):
             if float(message["ts"]) > oldest:
                 with self._inbox.one_update():
                     await self._receive(chat, message)
+
+    async def _replies_since(self, chat: str, thread: str, oldest: float) -> list[Json]:
+        which = {"channel": chat, "ts": thread, "oldest": f"{oldest:.6f}"}
+        with suppress(UndeliverableError):  # It has been deleted.
+            return [each async for each in self._pages(self._web.conversations_replies, "messages", **which)]
+        return []
 
     async def _pages(self, method: Method, field: str, **arguments: object) -> AsyncIterator[Json]:
         cursor = None

@@ -25,6 +25,7 @@ from yarl import URL
 
 from nanoclaw.channels import rest
 from nanoclaw.channels.other_kinds import described
+from nanoclaw.channels.outsiders import Outsiders
 from nanoclaw.channels.platform import Field, Json, Mark, Membership, PlatformChannel, Setup, Traits
 from nanoclaw.channels.platforms.teams import activities
 from nanoclaw.channels.platforms.teams.trust import Trust
@@ -93,6 +94,7 @@ class Teams(PlatformChannel):
         self._trust = Trust(setup)
         self._client = rest.OAuthClient("Microsoft", setup.clock, self._sign_in)
         self._arrived = asyncio.Event()
+        self._outsiders = Outsiders(setup.clock, self._has_outsiders)
         self._next_typing: dict[str, datetime] = {}
 
     async def check(self, say: Callable[[str], None]) -> str:
@@ -239,15 +241,28 @@ class Teams(PlatformChannel):
 
     async def _with_trust(self, event: Incoming) -> Incoming:
         """Tell the organisation's members from guests and outsiders, which an activity does not."""
+        outside = False
         if event.standing is SenderTrust.PERSON:
             with suppress(UndeliverableError):
                 member = await self._member(event.chat, event.sender)
-                role, tenant = member.get("userRole"), member.get("tenantId")
-                if (role, tenant) == ("user", self._tenant):
-                    return replace(event, standing=SenderTrust.COLLEAGUE)
-                if not event.direct and (role not in (None, "user") or tenant not in (None, self._tenant)):
-                    return replace(event, external=True)
+                outside = self._is_outsider(member)
+                if (member.get("userRole"), member.get("tenantId")) == ("user", self._tenant):
+                    event = replace(event, standing=SenderTrust.COLLEAGUE)
+        if not event.direct and (outside or await self._outsiders.are_in(event.chat)):
+            return replace(event, external=True)
         return event
+
+    def _is_outsider(self, member: Json) -> bool:
+        return member.get("userRole") not in (None, "user") or member.get("tenantId") not in (None, self._tenant)
+
+    async def _has_outsiders(self, chat: str) -> bool:
+        query: Json = {"pageSize": 500}
+        while True:
+            page = await self._call("GET", chat, "", "pagedMembers", params=query)
+            found = any(map(self._is_outsider, page.get("members", ())))
+            if found or not page.get("continuationToken"):
+                return found
+            query["continuationToken"] = page["continuationToken"]
 
     async def _offer(self, message: Outgoing, file: File) -> Json:
         """Return a small picture as an activity, or else the card that asks the person to accept the file."""
