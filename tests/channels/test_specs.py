@@ -27,7 +27,7 @@ def test_what_github_does_not_describe_is_a_fault():
 
 
 def test_what_telegrams_models_do_not_have_is_a_fault():
-    need(find_spec("aiogram"), "the extra `telegram` is not installed")
+    need(find_spec("aiogram"), "aiogram is not installed")
     from aiogram.types import Message
 
     referee, message = Referee(), {"message_id": 1, "date": 1, "chat": {"id": 1, "type": "private", "nick": "a"}}

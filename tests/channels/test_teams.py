@@ -180,7 +180,7 @@ def test_a_guest_who_only_reads_makes_a_channel_external(stage, rig):
 
 
 def test_only_microsofts_hosts_get_the_token_or_a_file():
-    trust = Trust(SimpleNamespace(values={}))
+    trust = Trust(SimpleNamespace(api_url=""))
     assert trust.is_service("https://smba.trafficmanager.net/emea/")
     assert trust.is_storage("https://acme-my.sharepoint.com/personal/a")
     for url in (

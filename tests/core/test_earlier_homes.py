@@ -33,7 +33,7 @@ def earlier(request, bare, vendor):
 @pytest.fixture
 def outside(earlier):
     """A clock, and new servers in place of the home's Telegram and pager."""
-    need(find_spec("aiogram") and find_spec("apprise"), "the extras `telegram` and `paging` are not both installed")
+    need(find_spec("aiogram") and find_spec("apprise"), "aiogram or the extra `paging` is not installed")
     with Telegram(clock := MovableClock(MADE_AT.replace(hour=9))) as bot, Service() as pager:
         bot.chat(TELEGRAM_USER)
         Vault(earlier.home).set(f"{PAGERS}phone", f"json://{pager.host}/page")

@@ -38,8 +38,8 @@ class BotApi:
         if not (parts := re.fullmatch(r"([0-9]+):[\w-]+", token, re.ASCII)):
             raise FatalError("That is not a bot token. @BotFather gives one, such as 123456:ABC-DEF.")
         self.bot_id = int(parts[1])
-        self._methods = f"{server.rstrip('/')}/bot{token}"
-        self._files = f"{server.rstrip('/')}/file/bot{token}"
+        self._methods = f"{server}/bot{token}"
+        self._files = f"{server}/file/bot{token}"
         self._http: aiohttp.ClientSession | None = None
         self._users = 0
 

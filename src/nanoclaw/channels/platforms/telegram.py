@@ -61,7 +61,7 @@ class Telegram(PlatformChannel):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._api = BotApi(setup.values.get("api_url", "https://api.telegram.org"), setup.values["token"])
+        self._api = BotApi(setup.api_url or "https://api.telegram.org", setup.values["token"])
 
     async def check(self, say: Callable[[str], None]) -> str:
         with self._errors():
