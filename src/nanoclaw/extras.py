@@ -51,12 +51,12 @@ def install(extra: str, *, newest: bool = False) -> None:
         return
     if extra in UNAVAILABLE.get((platform.system(), platform.machine()), ()):
         raise UserError(
-            f"The optional part {extra!r} needs a library that is not published for a Mac with an Intel processor. "
+            f"The optional part '{extra}' needs a library that is not published for a Mac with an Intel processor. "
             "To have it, run NanoClaw on Linux, which may be in a virtual machine on this Mac."
         )
     if not os.access(sysconfig.get_path("purelib"), os.W_OK):
         raise UserError(
-            f"The optional part {extra!r} cannot be added, since {sys.prefix} is read-only. If this is a container, "
+            f"The optional part '{extra}' cannot be added, since {sys.prefix} is read-only. If this is a container, "
             f"build its image again with {extra} in the argument EXTRAS."
         )
     command = installer()
@@ -65,7 +65,7 @@ def install(extra: str, *, newest: bool = False) -> None:
     elif newest:  # uv's --upgrade would move everything.
         command += [f"--upgrade-package={each.name}" for each in _requirements(extra)]
     wanted = [str(requirement) for requirement in _requirements(extra)]
-    print(f"Installing the optional part {extra!r}: {', '.join(wanted)}", file=sys.stderr, flush=True)
+    print(f"Installing the optional part '{extra}': {', '.join(wanted)}", file=sys.stderr, flush=True)
     _run(extra, [*command, *wanted], pinned=not newest)
     importlib.invalidate_caches()
 
@@ -90,14 +90,14 @@ def _run(extra: str, command: list[str], *, pinned: bool = True) -> None:
         stdout=sys.__stderr__,
     )
     if result.returncode:
-        raise UserError(f"The optional part {extra!r} could not be installed; the cause is above. Mend it and retry.")
+        raise UserError(f"The optional part '{extra}' could not be installed; the cause is above. Mend it and retry.")
 
 
 def _requirements(extra: str) -> list[Requirement]:
     distribution = metadata.distribution(DISTRIBUTION)
     known = distribution.metadata.get_all("Provides-Extra", [])
     if extra not in known:
-        raise NotFoundError(f"There is no optional part {extra!r}. There are: {', '.join(known)}.")
+        raise NotFoundError(f"There is no optional part '{extra}'. There are: {', '.join(known)}.")
     found = []
     for requirement in map(Requirement, distribution.requires or []):
         marker, requirement.marker = requirement.marker, None

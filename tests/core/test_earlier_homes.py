@@ -1,8 +1,12 @@
 """The home of each release opens whole. While a release is not out, `python -m tests.homes` writes its home anew."""
 
+import re
 import sqlite3
+import subprocess
+import tomllib
 from contextlib import closing
 from importlib.util import find_spec
+from unittest.mock import patch
 
 import pytest
 
@@ -10,6 +14,7 @@ from nanoclaw.core.commands.registry import every_command
 from nanoclaw.core.store.database import Database
 from nanoclaw.core.vault import Vault
 from nanoclaw.features.alerts.paging import PAGERS
+from nanoclaw.features.packages import commands as packages
 from nanoclaw.testing.clock import MovableClock
 from nanoclaw.testing.host import ThreadedHost
 from nanoclaw.testing.install import until
@@ -18,7 +23,19 @@ from tests.fakes.service import Service
 from tests.fakes.telegram import Telegram
 from tests.fakes.vendor import Call
 from tests.heavy import need
-from tests.homes.dump import HOMES, MADE_AT, TELEGRAM_USER, columns, empty_tables, load, tables
+from tests.homes.dump import (
+    BACKUP,
+    EXPORT,
+    HOMES,
+    MADE_AT,
+    PASSPHRASE,
+    TELEGRAM_USER,
+    columns,
+    empty_tables,
+    load,
+    tables,
+)
+from tests.in_process import Ncl, write
 
 
 @pytest.fixture(params=sorted(folder.name for folder in HOMES.glob("[0-9]*")))
@@ -69,6 +86,7 @@ def test_migrations_bring_it_to_todays_schema_and_lose_no_row(earlier, tmp_path)
     assert earlier.query("PRAGMA foreign_key_check") == []
 
 
+@pytest.mark.parametrize("earlier", ["0.1.0"], indirect=True)
 def test_an_admins_task_from_a_direct_chat_becomes_private_and_diaries_leave_the_agents_folder(earlier):
     with closing(sqlite3.connect(earlier.home.database)) as db, db:
         db.execute("UPDATE tasks SET chat_id = (SELECT min(id) FROM chats WHERE direct)")
@@ -81,6 +99,33 @@ def test_an_admins_task_from_a_direct_chat_becomes_private_and_diaries_leave_the
     assert not {"tasks", "research"} & {path.name for path in earlier.folder().iterdir()}
 
 
+@pytest.mark.parametrize("backup", sorted(HOMES.glob(f"*/{BACKUP}")), ids=lambda path: path.parent.name)
+def test_its_backup_is_restored_whole(backup, tmp_path):
+    load(backup.parent, (saved := Ncl(tmp_path / "saved")).home)
+    (restored := Ncl(tmp_path / "restored"))("restore", file=str(backup), passphrase=PASSPHRASE)
+    before, after = counts(saved.home.database), counts(restored.home.database)
+    assert [table for table, count in before.items() if after.get(table, 0) < count] == []
+    assert Vault(restored.home).names() == Vault(saved.home).names()
+    notes = [[each["description"] for each in ncl("memory list", group="assistant")] for ncl in (saved, restored)]
+    assert sorted(notes[0]) == sorted(notes[1]) != []
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("earlier", sorted(path.parent.name for path in HOMES.glob(f"*/{EXPORT}")), indirect=True)
+def test_its_export_makes_the_same_set_up(earlier, outside, tmp_path):
+    export, vault, (_, bot, _) = earlier.home.root / EXPORT, Vault(earlier.home), outside
+    export.write_text(re.sub(r'(?<=api_url = ")[^"]+', bot.url, export.read_text()))
+    subprocess.run(["git", "init", "-q", tmp_path / "repository"], check=True)
+    for entry in tomllib.loads(export.read_text())["vault"]:
+        write(tmp_path / "secrets" / entry["name"], vault.get(entry["name"]) or "another-made-up-secret")
+    old, new = Ncl(earlier.home.root), Ncl(tmp_path / "applied")
+    with patch.object(packages, "_add_to_image"):  # It would build one.
+        new("apply", file=str(export), secrets=str(tmp_path / "secrets"), yes=True)
+    for listing, key in {"groups": "name", "users": "name", "secrets": "name", "channels": "name"}.items():
+        assert {each[key] for each in new(f"{listing} list")} == {each[key] for each in old(f"{listing} list")}
+    assert "brief" in str(new("tasks list")) and "Tuesday" in str(new("memory list", group="assistant"))
+
+
 @pytest.mark.heavy
 def test_a_host_carries_on_with_everything_in_it(earlier, vendor, outside):
     clock, bot, pager = outside
@@ -88,6 +133,7 @@ def test_a_host_carries_on_with_everything_in_it(earlier, vendor, outside):
     api = host.start(clock, [platform])
     try:
         assert api.token == "made-up-api-token"
+        api.command("budgets set", group="critic", daily_usd="none")  # A message may be waiting for that.
         assert api.outcome("open-1", "open") == "answered"
         until(lambda: any("/stop" in text for text in platform.texts))
         until(lambda: any("So is this one." in each.text for each in bot.sent))

@@ -23,6 +23,9 @@ def test_it_adds_a_table_a_command_a_job_and_a_section_of_the_prompt(install, ve
     )
     install.env["PYTHONPATH"] = str(tmp_path / "site")
 
+    (migrations := tmp_path / "site/nanoclaw_plants/migrations").rename(tmp_path / "left out")
+    assert "has no .sql file" in install.run("plants", "add", "fern").stderr
+    (tmp_path / "left out").rename(migrations)
     assert install.ncl("plants", "add", "fern") == "fern is on the list."
     assert "ncl plants add" in install.run("help", "--all").stdout
     api = install.serve()

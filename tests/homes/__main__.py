@@ -1,9 +1,10 @@
-"""`python -m tests.homes` uses a real host, and keeps the home that it wrote under this release's version.
+"""`python -m tests.homes` uses a real host, and keeps its home, export and backup under this release's version.
 
 Run it before each release. Once that is out, its folder is never changed. Every secret in it is made up.
-It needs the extras `telegram`, `paging` and `embeddings`, and downloads the model of the last.
+It needs what `.ci/run` installs, and downloads the model of `ncl history embed`.
 """
 
+import gzip
 import json
 import os
 import re
@@ -12,6 +13,7 @@ import subprocess
 import tempfile
 import tomllib
 from contextlib import closing
+from datetime import timedelta
 from pathlib import Path
 from unittest.mock import patch
 
@@ -20,17 +22,31 @@ from aiohttp import web
 
 from nanoclaw.cli.setup import Setup
 from nanoclaw.core.commands.call import Call as CommandCall
+from nanoclaw.core.store.database import Database
 from nanoclaw.features.packages import commands as packages
 from nanoclaw.gateway.models.choice import store_key
 from nanoclaw.http.token import TOKEN
 from nanoclaw.testing.clock import MovableClock
 from nanoclaw.testing.host import ThreadedHost
 from nanoclaw.testing.install import until
+from tests.accounts import MAIL_PASSWORD, ics, post_office, written
 from tests.fakes import telegram
 from tests.fakes.platform import Platform
 from tests.fakes.service import Service
-from tests.fakes.vendor import Call, Hold, Vendor
-from tests.homes.dump import HOMES, MADE_AT, TELEGRAM_USER, empty_tables, save
+from tests.fakes.vendor import Call, Hold, Trickle, Vendor
+from tests.homes.dump import (
+    BACKUP,
+    ELSEWHERE,
+    EXPORT,
+    HOMES,
+    MADE_AT,
+    PASSPHRASE,
+    TELEGRAM_USER,
+    empty_tables,
+    load,
+    save,
+)
+from tests.in_process import Ncl
 from tests.install import MODELS, Install
 
 ROOT = HOMES.parents[1]
@@ -70,6 +86,7 @@ def configure(run, around):
         (around / "tea/SKILL.md").write_text((around / "tea/SKILL.md").read_text() + "Then pour.\n")
     run("skills add", source=str(around / "tea"), shared=True, yes=True)
     run("skills assign", name="tea", group="critic")
+    run("mcp add", name="broken", command="false", group="critic")
     run("groups create", name="spare")
     run("mcp add", name="docs", url="https://mcp.example.org/mcp", group="spare")
     with patch.object(packages, "_add_to_image"):  # It would build one.
@@ -161,8 +178,39 @@ def follow_up(install, clock):
     until(lambda: run("research list")[0]["status"] == "done")
 
 
+def use_as_member(install, host, platform, clock):
+    """A member's mailbox, calendar, check-in, tasks and chat token, and a secret that is asked for."""
+    api, vendor, run = install.api, install.vendor, install.api.command
+    own = {"user": "Member", "group": "assistant"}
+
+    def do(command):
+        vendor.script(bash(command), "Done.")
+        host.run(platform.write("Do it.", "member", "direct"))
+        until(lambda: not install.query("SELECT 1 FROM requests WHERE outcome IS NULL"))
+
+    do("ncl tasks create --name often --prompt Greet. --recurrence '*/5 * * * *'")
+    do("ncl secrets request WEATHER_KEY --host weather.example.org --reason 'For the forecast.'")
+    with post_office() as post, Service() as school:
+        account = {"address": "member@home.test", "secret": MAIL_PASSWORD, **post.servers}
+        Ncl(install.home.root)("connect", service="mail", check_in=True, **account, **own)
+        post.deliver(written("The parcel is on its way."))
+        start = f"{clock.now() + timedelta(minutes=20):%Y%m%dT%H%M%SZ}"
+        school.routes["/term.ics"] = ics(f"UID:1\nSUMMARY:Concert\nDTSTART:{start}\nDURATION:PT1H").encode()
+        Ncl(install.home.root)("connect", service="ics", address="School", url=f"{school.url}/term.ics", **own)
+        ((series,),) = install.query("SELECT series_id FROM tasks WHERE series_id LIKE 'check-in%'")
+        run("tasks run", id=series)
+        until(lambda: install.query("SELECT 1 FROM check_ins, task_runs"))
+        until(lambda: not install.query("SELECT 1 FROM tasks WHERE request_id"))
+        run("tasks pause", id=series)  # Its servers do not outlast this.
+        do("ncl mail search")
+    asked = {"model": "assistant", "messages": [{"role": "user", "content": "Hello from a program."}]}
+    assert api.request("/v1/chat/completions", asked, run("tokens create", name="editor", **own))[0] == 200
+    with closing(Database(install.home.database)) as db:
+        db.insert("feature_versions", package="nanoclaw_plants", version=1)  # As of a feature that was uninstalled.
+
+
 def leave_work_open(install, host, platform, bot, pager):
-    """A reply, a page and an alert's turn that wait for their servers, and two turns that wait for the model."""
+    """A reply, a page and an alert's turn that wait for their servers, a message for its budget, and two turns."""
     api, vendor, run = install.api, install.vendor, install.api.command
 
     async def unavailable(request):
@@ -173,6 +221,11 @@ def leave_work_open(install, host, platform, bot, pager):
     bot.write(TELEGRAM_USER, TELEGRAM_USER, "Hello again.")
     until(lambda: bot.sent and not install.query("SELECT 1 FROM marks"))
 
+    run("budgets set", daily_usd="0.001", group="critic")
+    run("wirings create", chat="http:thrift", group="critic")
+    api.post("This one waits for the budget.", "thrift")
+    until(lambda: install.query("SELECT 1 FROM budget_stops"))
+
     platform.down, pager.routes["/page"] = True, unavailable
     run("alerts pagers add", name="phone", url=f"json://{pager.host}/page")
     run("alerts chat", chat="test:direct")
@@ -180,12 +233,24 @@ def leave_work_open(install, host, platform, bot, pager):
     until(lambda: install.query("SELECT 1 FROM pages WHERE attempts"))
     host.run(platform.write("/help", "member", "direct"))
     until(lambda: install.query("SELECT 1 FROM outbox WHERE attempts"))
-    vendor.script(step := Hold("never"))
+    vendor.script(bash("echo Likes maps. | ncl memory save user_maps"), step := Hold("never"))
     api.post("This one is still open.", "open", id="open-1")
     assert step.reached.wait(60)
-    vendor.script(step := Hold("never"))
+    vendor.script(Trickle(["This reply is being written. " * 20, Hold(None)]))
     bot.write(TELEGRAM_USER, TELEGRAM_USER, "So is this one.")
-    assert step.reached.wait(60)
+    until(lambda: install.query("SELECT 1 FROM drafts"))
+
+
+def keep(install, folder):
+    """Save the home of a host that is at work, as a power cut would leave it, with its export and a backup of it."""
+    assert not (empty := empty_tables(install.home.database)), f"Use whatever fills these tables: {empty}"
+    Ncl(install.home.root)("export", file=str(install.home.root / EXPORT))
+    shutil.rmtree(folder, ignore_errors=True)
+    save(install.home, folder)
+    copy = Ncl(install.home.root.with_name("copy"))
+    load(folder, copy.home, ELSEWHERE)
+    copy("backup", file=str(folder / BACKUP), passphrase=PASSPHRASE)
+    (folder / BACKUP).chmod(0o644)
 
 
 def main():
@@ -209,15 +274,16 @@ def main():
                 configure(host.start(clock, [platform]).command, install.home.root.parent)
                 converse(install, host, platform)
                 follow_up(install, clock)
+                use_as_member(install, host, platform, clock)
                 leave_work_open(install, host, platform, bot, pager)
+                keep(install, folder := HOMES / version)
             finally:
                 host.stop()
-        assert not (empty := empty_tables(install.home.database)), f"Use whatever fills these tables: {empty}"
-        shutil.rmtree(folder := HOMES / version, ignore_errors=True)
-        save(install.home, folder)
-    texts = {path: path.read_text() for path in folder.rglob("*") if path.is_file()}
-    assert not [path for path, text in texts.items() if any(str(each) in text for each in (ROOT, Path.home(), around))]
-    print(f"Wrote {len(texts)} files to {folder}.")
+    files = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    files[folder / BACKUP] = gzip.decompress(files[folder / BACKUP])
+    local = [os.fsencode(each) for each in (ROOT, f"{Path.home()}/", around)]
+    assert not (naming := [path for path, data in files.items() if any(each in data for each in local)]), naming
+    print(f"Wrote {len(files)} files to {folder}.")
 
 
 main()

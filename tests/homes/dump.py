@@ -13,6 +13,8 @@ MADE_AT = datetime(2027, 1, 4, 8, tzinfo=UTC)  # Where the clock starts, so that
 ELSEWHERE = "/srv/example"  # Stands for the folder around the home.
 TELEGRAM_USER = 42
 DUMP = "data/nanoclaw.sql"
+EXPORT, BACKUP, PASSPHRASE = "intent.toml", "backup.tar.gz", "made-up-passphrase"  # 0.1.0 was kept without these.
+GITIGNORE = "gitignore"  # Under its own name it would keep most of the home out of this repository.
 
 
 def tables(db):
@@ -31,25 +33,30 @@ def columns(db, table):
 
 
 def save(home, folder):
-    def write(name, text):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text.replace(str(home.root.parent), ELSEWHERE), encoding="utf-8")
+    def write(name, content):
+        (path := folder / (GITIGNORE if name == ".gitignore" else name)).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.replace(bytes(home.root.parent), ELSEWHERE.encode()))
+        return path
 
     for entry in walk(home.root, print):
         if entry.file and entry.name != "data/ca.key":  # No private key goes into git. A host makes a new one.
-            write(entry.name, entry.file.read().decode())
-            (folder / entry.name).chmod(entry.status.st_mode & 0o111 | 0o644)
+            write(entry.name, entry.file.read()).chmod(entry.status.st_mode & 0o111 | 0o644)
     with closing(sqlite3.connect(home.database)) as db:
-        write(DUMP, "".join(f"{statement};\n" for statement in _statements(db)))
+        db.execute("BEGIN")  # The host is running.
+        write(DUMP, "".join(f"{statement};\n" for statement in _statements(db)).encode())
 
 
-def load(folder, home):
-    shutil.copytree(folder, home.root)
+def load(folder, home, around=None):
+    """Make a home from its saved form. What lay beside it is looked for in `around`, or else beside the new one."""
+    shutil.copytree(folder, home.root, ignore=shutil.ignore_patterns(BACKUP))
+    if (home.root / GITIGNORE).exists():
+        (home.root / GITIGNORE).rename(home.root / ".gitignore")
     home.create()
-    script = (home.root / DUMP).read_text(encoding="utf-8")
-    (home.root / DUMP).unlink()
+    for path in filter(Path.exists, (home.root / DUMP, home.root / EXPORT)):
+        path.write_bytes(path.read_bytes().replace(ELSEWHERE.encode(), str(around or home.root.parent).encode()))
     with closing(sqlite3.connect(home.database)) as db:
-        db.executescript(f"BEGIN; {script.replace(ELSEWHERE, str(home.root.parent))} COMMIT;")
+        db.executescript(f"BEGIN; {(home.root / DUMP).read_bytes().decode()} COMMIT;")
+    (home.root / DUMP).unlink()
     for name in ("vault", "vault.key"):
         (home.data / name).chmod(0o600)  # Git keeps no such mode.
 

@@ -5,11 +5,13 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from nanoclaw.core.clock import Clock
 from nanoclaw.core.errors import RefusedError
@@ -19,10 +21,13 @@ from nanoclaw.core.store.file_lock import UpdateLock
 from nanoclaw.testing.install import until
 from nanoclaw.tools.update.smoke_test import round_trip, trial_copy
 from tests.archive import Archive
-from tests.fakes.vendor import Hold
+from tests.fakes.vendor import Call, Hold
+from tests.in_process import Ncl, write
+from tests.install import MODELS
 
 ROOT = Path(__file__).parents[3]
 MIGRATION = "src/nanoclaw/core/store/migrations/999_next.sql"
+FIRST_RELEASE = "9229d428a19cdfad1a176de28d8756b5c3ebef22"
 RUNNER = "src/nanoclaw/runner/__main__.py"
 # In place of the real one, which would fetch every package: it installs one that names the commit, and like the
 # real one does nothing if its stamp says that it has run.
@@ -39,11 +44,9 @@ def git(folder, *words):
 
 
 class Clone:
-    def __init__(self, install, folder):
+    def __init__(self, install, folder, source=ROOT):
         self.install, self.upstream, self.root = install, folder / "upstream", folder / "my clone"
-        shutil.copytree(ROOT / "src", self.upstream / "src", ignore=shutil.ignore_patterns("__pycache__"))
-        for name in ("pyproject.toml", ".gitignore"):
-            shutil.copy(ROOT / name, self.upstream)
+        self.take(source)
         (self.upstream / "scripts").mkdir()
         (self.upstream / "scripts/install.sh").touch(0o755)
         git(self.upstream, "init")
@@ -54,6 +57,12 @@ class Clone:
         libraries = [path for path in sys.path if path.endswith("site-packages")]
         (self.packages / "clone.pth").write_text("\n".join([str(self.root / "src"), *libraries]))
         (self.packages / "package").write_text(self.first)
+
+    def take(self, source):
+        shutil.rmtree(self.upstream / "src", ignore_errors=True)
+        shutil.copytree(source / "src", self.upstream / "src", ignore=shutil.ignore_patterns("__pycache__"))
+        for name in ("pyproject.toml", ".gitignore"):
+            shutil.copy(source / name, self.upstream)
 
     def release(self, files):
         for name, text in files.items():
@@ -150,3 +159,66 @@ def test_no_command_migrates_while_a_release_is_on_trial(install, tmp_path):
             Database(install.home.database, tmp_path)
         with closing(Database(install.home.database)) as db:
             assert db.value("SELECT count(*) FROM agents") == 1
+
+
+@pytest.fixture
+def first_release(tmp_path):
+    """The files of 0.1.0, from this repository's history."""
+    (folder := tmp_path / "0.1.0").mkdir()
+    try:
+        git(ROOT, "archive", "--output", tmp_path / "0.1.0.tar", FIRST_RELEASE, "src", "pyproject.toml", ".gitignore")
+    except subprocess.CalledProcessError:
+        pytest.skip("this checkout does not have the history of the repository")
+    subprocess.run(["tar", "-xf", tmp_path / "0.1.0.tar", "-C", folder], check=True)
+    return folder
+
+
+@pytest.mark.heavy
+@pytest.mark.timeout(600)
+def test_the_first_release_updates_itself_to_this_one_which_takes_its_backup_and_export(
+    bare, vendor, first_release, tmp_path
+):
+    clone, key = Clone(bare, tmp_path, first_release), write(tmp_path / "secrets/model/anthropic", vendor.key)
+    bare.env["ANTHROPIC_API_KEY"] = vendor.key
+    model = ("--model", MODELS["anthropic"], "--base-url", vendor.url)
+    assert clone.start("init", "--yes", "--no-check", *model).wait() == 0
+    del bare.env["ANTHROPIC_API_KEY"]
+    bare.configure(port=0)
+    bare.process = clone.start("serve")
+    api = clone.host()
+    taught = "echo milk > list.txt; echo The code is 9911. | ncl memory save reference_safe"
+    vendor.script(Call("bash", {"command": taught}), "Done.")
+    api.ask("My word is pelican.")
+    api.command("tasks create", name="later", prompt="Work.", recurrence="0 9 1 1 *")
+    api.command("groups create", template="company::hr")
+    assert clone.start("backup", backup := str(tmp_path / "backup.tar.gz")).wait() == 0
+    assert clone.start("export", bare.home.root / "intent.toml").wait() == 0
+    shutil.copytree(bare.home.root, tmp_path / "exported", ignore=shutil.ignore_patterns("data"))
+
+    clone.take(ROOT)
+    new = clone.release({})
+    said = clone.update().communicate()[0]
+    assert f"Updated to {new[:12]}. The host is running again." in said
+    vendor.script(Call("bash", {"command": "cat list.txt"}), lambda request: request.results[0])
+    assert clone.host().ask("What is on the list?").startswith("milk")
+    assert "pelican" in vendor.requests[-1].text and "9911" in vendor.requests[-1].system
+
+    restored, applied = Ncl(tmp_path / "restored"), Ncl(tmp_path / "applied")
+    restored("restore", file=backup)
+    applied("apply", file=str(tmp_path / "exported/intent.toml"), secrets=str(Path(key).parents[1]), yes=True)
+    for ncl in (Ncl(bare.home.root), restored, applied):
+        assert [each["name"] for each in ncl("groups list")] == ["assistant", "hr"]
+        assert [each["series_id"].split("-")[0] for each in ncl("tasks list")] == ["later"]
+        assert (ncl.home.groups / "assistant/files/list.txt").read_text() == "milk\n"
+
+
+def test_an_optional_part_of_the_first_release_needs_nothing_that_an_update_leaves_out(first_release):
+    """An update installs what every installation needs, and otherwise only moves what is there to the new pins."""
+
+    def needs(requirements):
+        return {(each.name, extra) for each in map(Requirement, requirements) for extra in ("", *each.extras)}
+
+    then, now = (tomllib.loads((root / "pyproject.toml").read_text())["project"] for root in (first_release, ROOT))
+    indirect = ["av"]  # Of faster-whisper.
+    for name, earlier in then["optional-dependencies"].items():
+        assert needs(now["optional-dependencies"][name]) <= needs([*earlier, *now["dependencies"], *indirect]), name

@@ -1,5 +1,6 @@
 """A connection to the central database, its transactions and its migrations."""
 
+import importlib
 import runpy
 import sqlite3
 import time
@@ -200,7 +201,9 @@ class Database:
         """Bring the tables of other distributions' features up to date. Each counts its own formats."""
         for feature in (each for each in features if each.migrations):
             query = "SELECT version FROM feature_versions WHERE package = ?"
-            scripts = migration_scripts(Path(feature.module(feature.migrations).__path__[0]))
+            folder = Path(importlib.import_module(feature.package).__path__[0], *feature.migrations.split("."))
+            if not (scripts := migration_scripts(folder)):
+                raise UserError(f"{folder} has no .sql file. Reinstall {feature.package} with them, or uninstall it.")
             if (version := self.value(query, feature.package) or 0) > max(scripts):
                 raise RefusedError(
                     f"The tables of {feature.package} were written by a newer release of it. Upgrade it."
