@@ -169,8 +169,10 @@ def offered_in(db: Database, session_id: SessionId, turn_id: TurnId) -> list[Req
 
 
 def count_open(db: Database, session_id: SessionId | None = None) -> int:
-    query = "SELECT count(*) FROM requests WHERE outcome IS NULL AND session_id = coalesce(?, session_id)"
-    return int(db.value(f"{query} AND kind != 'background'", session_id))
+    query = "SELECT count(*) FROM requests WHERE outcome IS NULL AND kind != 'background'"
+    if session_id:
+        return int(db.value(f"{query} AND session_id = ?", session_id))
+    return int(db.value(f"{query} AND session_id"))
 
 
 def assign(db: Database, requests: Iterable[Request], turn_id: TurnId | None) -> None:
