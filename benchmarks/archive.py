@@ -10,7 +10,6 @@ from datetime import UTC, datetime, timedelta
 from benchmarks.report import counted, progress
 from nanoclaw.core.store.database import Database
 from nanoclaw.features.recall.models import DIMENSIONS, ENGLISH, MULTILINGUAL
-from nanoclaw.features.recall.store.meaning import Meaning
 
 VOCABULARY, PEOPLE, CHATS = 100_000, 200, 100
 SAMPLES = 100
@@ -67,7 +66,7 @@ def make_up_vectors(home):
     dice = numpy.random.default_rng(1)
     topics = numpy.array([MULTILINGUAL.encode(home, word) for word in _vocabulary()[:TOPICS]])
     with closing(Database(home.database)) as db:
-        db.run("PRAGMA cache_size = -500000")
+        db.run("PRAGMA cache_size = -1000000")
         last = db.value("SELECT max(id) FROM passages")
         for start in range(1, last + 1, VECTORS_AT_ONCE):
             mixed = topics[dice.integers(TOPICS, size=(2, VECTORS_AT_ONCE))].sum(axis=0)
@@ -82,7 +81,9 @@ def make_up_vectors(home):
             for model in (MULTILINGUAL, ENGLISH):
                 db.run(f"REPLACE INTO {model.table} VALUES (?, ?)", key, cells.packed(model.encode(home, text)))
         progress(f"Indexing {last:,} vectors")
-        Meaning.of(home).catch_up(db)
+        with db.transaction(durable=False):
+            while cells.file_more(db, MULTILINGUAL.table):
+                pass
 
 
 def _vocabulary():

@@ -147,6 +147,10 @@ def compare(homes, *, by_meaning):
         "... for a reader who may see one chat": lambda line: {"reader_in": line["chat"]},
         "... of one person": lambda line: {"person": line["sender"]},
     }
+    for home, _ in homes:  # So that both are in the system's cache, and neither run measures the disk.
+        with home.database.open("rb") as file:
+            while file.read(2**20):
+                pass
     times, found = {kind: ([], []) for kind in kinds}, []
     for number in counted("Questions", QUERIES):
         for (kind, options), (side, (home, samples)) in itertools.product(kinds.items(), enumerate(homes)):

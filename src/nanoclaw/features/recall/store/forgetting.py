@@ -77,13 +77,13 @@ def forget(run: Forgetting) -> None:
     db, theirs, their_messages = run.db, passages_of(run.target), run.target.messages
     bar_return(db, run.target, run.now)
     archive.remove(db, theirs)
-    meaning.forget_traces(db)
     run.sessions |= {row[0] for row in db.run(f"SELECT session_id FROM recalled WHERE {theirs.sql}", *theirs.values)}
 
     def finish() -> None:
         query = f"DELETE FROM unarchived WHERE message_id IN (SELECT id FROM messages WHERE {their_messages.sql})"
         db.run(query, *their_messages.values)
         db.run("INSERT INTO passage_index (passage_index) VALUES ('optimize')")  # Its old segments hold deleted text.
+        meaning.forget_traces(db)
 
     run.afterwards.append(finish)
 

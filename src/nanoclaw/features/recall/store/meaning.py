@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from nanoclaw.core.errors import UserError
 from nanoclaw.core.home import Home
-from nanoclaw.core.store.database import Database
+from nanoclaw.core.store.database import LOCK_POLL_SECONDS, Database
 from nanoclaw.features.recall.english import is_english, may_be_english
 from nanoclaw.features.recall.models import ENGLISH, MISSING_PART, MODELS, Model
 from nanoclaw.features.recall.store import archive
@@ -97,7 +98,7 @@ class Meaning:
         from nanoclaw.features.recall.store import cells
 
         while self._unfiled(db) and cells.file_more(db, self.models[0].table):
-            pass
+            time.sleep(2 * LOCK_POLL_SECONDS)  # A running host must get its turn to write.
 
     def likeness(self, db: Database, query: str, topic: str, scope: Scope, limit: int) -> Likeness:
         """`topic` is the query without the speakers that it names."""
