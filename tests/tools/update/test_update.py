@@ -191,7 +191,8 @@ def test_the_first_release_updates_itself_to_this_one_which_takes_its_backup_and
     api.ask("My word is pelican.")
     api.command("tasks create", name="later", prompt="Work.", recurrence="0 9 1 1 *")
     api.command("groups create", template="company::hr")
-    assert clone.start("backup", backup := str(tmp_path / "backup.tar.gz")).wait() == 0
+    backup = str(tmp_path / "backup.tar.gz")
+    assert clone.start("backup", backup).wait() == 0
     assert clone.start("export", bare.home.root / "intent.toml").wait() == 0
     shutil.copytree(bare.home.root, tmp_path / "exported", ignore=shutil.ignore_patterns("data"))
 
