@@ -1,7 +1,7 @@
 """`python -m tests.homes` uses a real host, and keeps its home, export and backup under this release's version.
 
 Run it before each release. Once that is out, its folder is never changed. Every secret in it is made up.
-It needs what `.ci/run` installs, and downloads the model of `ncl history embed`.
+It needs what `.ci/run` installs, and downloads the models of `ncl history embed`.
 """
 
 import gzip

@@ -220,6 +220,7 @@ def test_an_optional_part_of_the_first_release_needs_nothing_that_an_update_leav
         return {(each.name, extra) for each in map(Requirement, requirements) for extra in ("", *each.extras)}
 
     then, now = (tomllib.loads((root / "pyproject.toml").read_text())["project"] for root in (first_release, ROOT))
-    indirect = ["av"]  # Of faster-whisper.
+    # faster-whisper brings the first. Search works without the others, until `ncl history embed` installs them.
+    spared = ["av", "ctranslate2", "safetensors", "sentencepiece"]
     for name, earlier in then["optional-dependencies"].items():
-        assert needs(now["optional-dependencies"][name]) <= needs([*earlier, *now["dependencies"], *indirect]), name
+        assert needs(now["optional-dependencies"][name]) <= needs([*earlier, *now["dependencies"], *spared]), name
