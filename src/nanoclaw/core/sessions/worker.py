@@ -139,11 +139,10 @@ class Worker:
     async def _serve(self, opener: Request) -> None:
         self._host.disk.check()
         caller = caller_behind(self._db, self._session_id, opener.message_id)
-        # A session that waits for room holds next to nothing, and goes by the rights and files of the time after.
+        # Before all else, so that a session which waits for room holds next to nothing.
         if not (self._live or self._parked) and await self._wait_for_slot(self._slot_for(caller)):
-            if self._next() != opener:
-                return
-            caller = caller_behind(self._db, self._session_id, opener.message_id)
+            await self._serve_anew(opener)
+            return
         assert caller.scope
         scope, settings = caller.scope, self._host.settings.current()
         is_child = scope.session.kind is SessionKind.CHILD
@@ -160,7 +159,10 @@ class Worker:
         if not self._live or latest not in (None, context.participant.number):
             await self._recover(workspace, latest)
             if not self._live and self._next() == opener:
-                await self._start(workspace, spec, caller, self._slot_for(caller))
+                if await self._wait_for_slot(self._slot_for(caller)):
+                    await self._serve_anew(opener)
+                    return
+                await self._start(workspace, spec, caller)
                 await self._db.writable()
             if not self._live or self._next() != opener:  # It was stopped or answered while we waited.
                 return
@@ -185,6 +187,11 @@ class Worker:
             await self._idle(CHILD_LINGERS)
         if first:
             self._began(Beginning(workspace, spec, caller))
+
+    async def _serve_anew(self, opener: Request) -> None:
+        """Begin again after a wait for room, in which rights and files may have changed, or the request have ended."""
+        if self._next() == opener:
+            await self._serve(opener)
 
     async def _workspace_of(self, participant: Participant) -> Workspace:
         """Return a person's folders. Another's idle sandbox ends first, and their own comes back if it was parked."""
@@ -222,7 +229,8 @@ class Worker:
         try:
             workspace = await self._workspace_of(Participant(self._session_id, 1, None))
             spec = workspace.spec_like(like.spec, like.workspace)
-            await self._start(workspace, spec, like.caller, PoolSlot(self._wake, background=True))
+            await self._wait_for_slot(PoolSlot(self._wake, background=True))
+            await self._start(workspace, spec, like.caller)
         except (UserError, OSError):  # The first message meets it again, and has someone to tell.
             await self._retire()
         finally:
@@ -273,8 +281,7 @@ class Worker:
             workspace.mailbox.clear()
         await self._db.write(lambda: turns.end_all(self._db, self._session_id, self._host.clock.now()), durable=False)
 
-    async def _start(self, workspace: Workspace, spec: Spec, caller: Caller, wanted: PoolSlot) -> None:
-        await self._wait_for_slot(wanted)
+    async def _start(self, workspace: Workspace, spec: Spec, caller: Caller) -> None:
         assert self._slot
         workspace.link_agent_folders(spec)
         self._live, self._slot = LiveSandbox(self._host, self._session_id, spec, caller, self._slot), None
