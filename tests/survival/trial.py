@@ -113,7 +113,7 @@ class Trial(ExitStack):
             store_key(call.vault, "anthropic", self.vendor.key)
             self._add_people(call)
         self.install.configure(working_window=WINDOW_TOKENS, tasks__daily_runs=10**6, tasks__max_tasks=10**6)
-        self.install.configure(sandbox__driver="bubblewrap")
+        self.install.configure(sandbox__driver="bubblewrap")  # No fault may lead to an engine, which would pull.
         self._wait(lambda: self._api)
         self.secrets.append(self._api.token)
         self._api.command("budgets set", daily_usd="none", daily_tokens="none")

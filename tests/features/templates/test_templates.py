@@ -140,6 +140,15 @@ def test_a_name_that_is_taken_costs_its_owner_nothing(install, ncl, shop):
     assert (install.folder() / "instructions.prepend.md").read_text() == before
 
 
+def test_an_update_that_brings_no_persona_leaves_the_agent_the_one_it_has(install, ncl, shop):
+    ncl(f"groups create --name bo --template {shop}")
+    (shop / f"{OURS}/context/instructions.md").unlink()
+    write(shop, {"plugin.json": manifest(version="2")})
+    ncl("templates update bo --yes")
+    assert not (install.folder("bo") / f"plugins/shop/{OURS}/context/instructions.md").exists()
+    assert "You are Bo." in (install.folder("bo") / "instructions.prepend.md").read_text()
+
+
 def test_an_update_shows_its_plan_and_keeps_memory_and_local_edits(install, ncl, shop):
     write(shop, {f"{OURS}/tasks/old.md": task("0 9 * * 1")})
     ncl(f"groups create --name bo --template {shop}")
