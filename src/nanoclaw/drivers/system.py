@@ -86,7 +86,7 @@ class System:
             yield from _hide(private, folder, folder)
 
     def _etc(self) -> Iterator[str]:
-        for path in _etc_paths(Path("/etc").stat().st_mtime_ns):
+        for path in filter(os.path.lexists, _etc_paths(Path("/etc").stat().st_mtime_ns)):
             if path.is_symlink():
                 yield from ("--symlink", str(path.readlink()), str(path))
             else:
@@ -125,7 +125,7 @@ class System:
 
 @lru_cache(maxsize=1)
 def _etc_paths(_changed: int) -> list[Path]:
-    """Return what ETC_PATTERNS name. A plain name counts whether or not it is there: bwrap skips what is missing."""
+    """Return what ETC_PATTERNS name. A plain name counts whether or not it is there."""
     etc = Path("/etc")
     return [path for each in ETC_PATTERNS for path in (etc.glob(each) if "*" in each else [etc / each])]
 
