@@ -69,7 +69,7 @@ def test_the_index_finds_the_nearest_of_any_age_within_what_may_be_read(tmp_path
 
     from nanoclaw.features.recall.store import cells
 
-    for name, value in {"MAX_CELL": 32, "BATCH": 100, "MAX_SKETCHES": 200, "MAX_FILTERED": 50, "SHORTLIST": 40}.items():
+    for name, value in {"MAX_CELL": 32, "BATCH": 100, "MAX_SKETCHES": 200, "MAX_HINTED": 300, "SHORTLIST": 40}.items():
         monkeypatch.setattr(cells, name, value)
     dice, start, count = numpy.random.default_rng(1), datetime(2020, 1, 1, tzinfo=UTC), 2000
     vectors = dice.normal(size=(40, DIMENSIONS))[dice.integers(40, size=count)] + dice.normal(size=(count, DIMENSIONS))

@@ -22,9 +22,9 @@ Array = NDArray[Any]
 SCALE = 127  # Vectors are stored as bytes.
 MAX_CELL = 512
 BATCH = 1000  # Vectors that are filed in one transaction.
-MAX_SKETCHES = 16_000  # That a search reads at a time.
-MAX_FILTERED = 4000  # If filters leave no more passages than this, all their vectors are read.
-SHORTLIST = 600
+MAX_SKETCHES = 128_000  # That a search reads at a time.
+MAX_HINTED = 10_000  # If the index of words lists no more passages for the filters, all their sketches are read.
+SHORTLIST = 600  # Whole vectors that a search reads at a time.
 FEW_ROOMS = 16  # For more, reading a whole cell is quicker than looking up each room in it.
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _SIGNS = numpy.unpackbits(numpy.arange(256, dtype="uint8")[:, None], axis=1).astype("float32") * 2 - 1  # Of each byte.
@@ -86,25 +86,21 @@ def remake_shrunken(db: Database) -> None:
 
 def nearest(db: Database, table: str, vector: Array, scope: Scope, limit: int) -> list[PassageId]:
     """Return the passages in the scope that are nearest to a vector. Where there are very many, some may be missed."""
-    rows: list[tuple[PassageId, bytes]] = []
     allowed = scope.where
-    if scope.partial:
-        query = f"""SELECT id, vector FROM passages CROSS JOIN {table} ON passage_id = id WHERE {allowed.sql} LIMIT ?"""
-        rows = db.run(query, *allowed.values, MAX_FILTERED + 1).fetchall()
-    if not scope.partial or len(rows) > MAX_FILTERED:
-        query = f"""SELECT id, vector FROM (SELECT value AS wanted FROM json_each(?))
-                    CROSS JOIN passages NOT INDEXED ON id = wanted CROSS JOIN {table} ON passage_id = id
-                    WHERE {allowed.sql} LIMIT ?"""
-        found: list[tuple[PassageId, bytes]] = []
-        for likely in _by_sketches(db, vector, scope):
-            found += db.run(query, likely, *allowed.values, SHORTLIST).fetchall()
-            if len(found) >= limit:
-                break
-        rows = list(dict(rows + found).items())
+    query = f"""SELECT id, vector FROM (SELECT value AS wanted FROM json_each(?))
+                CROSS JOIN passages NOT INDEXED ON id = wanted CROSS JOIN {table} ON passage_id = id
+                WHERE {allowed.sql} LIMIT ?"""
+    hinted = scope.hinted(db, MAX_HINTED)
+    few = scope.listed(db, SHORTLIST) if hinted is None else None
+    rows: list[tuple[PassageId, bytes]] = []
+    for likely in _by_sketches(db, vector, scope, hinted) if few is None else [few]:
+        rows += db.run(query, likely, *allowed.values, SHORTLIST).fetchall()
+        if len(rows) >= limit:
+            break
     return [rows[at][0] for at in numpy.argsort(-(unpacked([row[1] for row in rows]) @ vector))[:limit]]
 
 
-def _by_sketches(db: Database, vector: Array, scope: Scope) -> Iterator[list[PassageId]]:
+def _by_sketches(db: Database, vector: Array, scope: Scope, hinted: list[int] | None) -> Iterator[list[int]]:
     """Yield the passages of the scope's rooms, best first: those of the nearest cells, then of the next nearest."""
     cells, rooms, size = Cells.load(db), list(scope.rooms), sum(scope.rooms.values())
     if not len(cells.ids):
@@ -114,22 +110,30 @@ def _by_sketches(db: Database, vector: Array, scope: Scope) -> Iterator[list[Pas
     spread = 0.8 * numpy.sqrt((1 - numpy.square(cells.centres).sum(axis=1)).clip(0.01) / DIMENSIONS)
     of_byte = vector.reshape(-1, 8) @ _SIGNS.T
 
-    def ranked(where: str, *values: object) -> list[PassageId]:
-        if not (rows := db.run(f"SELECT passage_id, cell_id, signs FROM sketches {where}", *values).fetchall()):
-            return []
-        passages, cell_ids, signs = zip(*rows, strict=True)
+    def ranked(where: str, *values: object) -> Iterator[list[int]]:
+        # As three long texts, since a row for each sketch would take several times as long.
+        columns = "group_concat(passage_id), group_concat(cell_id), group_concat(hex(signs), '')"
+        *numbers, signs = db.run(f"SELECT {columns} FROM sketches {where}", *values).fetchone()
+        if not signs:
+            return
+        passages, cell_ids = (numpy.fromstring(each, "int64", sep=",") for each in numbers)
         at = numpy.searchsorted(cells.ids, cell_ids).clip(max=len(cells.ids) - 1)  # A cell may be newer than `cells`.
-        octets = numpy.frombuffer(b"".join(signs), "uint8").reshape(len(rows), -1)
-        guess = of_centre[at] + spread[at] * of_byte[numpy.arange(len(of_byte)), octets].sum(axis=1)
-        return list(numpy.array(passages)[numpy.argsort(-guess)].tolist())
+        octets = numpy.frombuffer(bytes.fromhex(signs), "uint8").reshape(len(passages), -1)
+        guess = of_centre[at] + spread[at] * sum(map(numpy.take, of_byte, octets.T))
+        best_first = passages[numpy.argsort(-guess)]
+        for start in range(0, len(best_first), SHORTLIST):
+            yield best_first[start : start + SHORTLIST].tolist()
 
+    if hinted is not None:
+        yield from ranked(f"WHERE passage_id {_AMONG} AND +room_id {_AMONG}", hinted, rooms)
+        return
     if size <= MAX_SKETCHES:
-        yield ranked(f"WHERE room_id {_AMONG}", rooms)
+        yield from ranked(f"WHERE room_id {_AMONG}", rooms)
         return
     order, step = cells.ids[numpy.argsort(-cells.nearness(vector))].tolist(), len(cells.ids) * MAX_SKETCHES // size + 1
     room = "room_id" if len(rooms) <= FEW_ROOMS else "+room_id"
     for start in range(0, len(order), step):
-        yield ranked(f"WHERE cell_id {_AMONG} AND {room} {_AMONG}", order[start : start + step], rooms)
+        yield from ranked(f"WHERE cell_id {_AMONG} AND {room} {_AMONG}", order[start : start + step], rooms)
 
 
 def _remake(db: Database, cell_id: int) -> None:

@@ -1,13 +1,13 @@
 """Finds the passages that hold a query's words, reading a bounded part of the index."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, combinations
 
 from nanoclaw.core.store.database import Database
 from nanoclaw.features.recall.english import forms
 from nanoclaw.features.recall.ranking import rarity
 from nanoclaw.features.recall.store.archive import PassageId
-from nanoclaw.features.recall.store.scope import Scope, any_of
+from nanoclaw.features.recall.store.scope import Scope, any_of, joined
 
 RAREST = 24  # Of a query's words, these many are used.
 MAX_SCORED = 2000  # Matches of the rarest words that are all looked at.
@@ -18,7 +18,7 @@ def count(db: Database, scope: Scope, wanted: Sequence[str]) -> dict[str, int]:
     """Return about how many passages hold each word, rarest first. Words that none holds are left out."""
 
     def matches(word: str) -> int:
-        expression = _both([any_of(forms(word)), *scope.in_rooms])
+        expression = joined([any_of(forms(word)), *scope.in_rooms])
         query = """SELECT count(*), min(rowid), max(rowid)
                    FROM (SELECT rowid FROM passage_index(?) ORDER BY rowid DESC LIMIT ?)"""
         found, reached, newest = db.run(query, expression, MAX_SCORED + 1).fetchone()
@@ -39,7 +39,7 @@ def candidates(db: Database, scope: Scope, counts: Mapping[str, int], limit: int
                 WHERE {scope.where.sql} ORDER BY passage_index.rowid DESC LIMIT ?"""
 
     def scored(expression: str, most: int) -> dict[PassageId, float]:
-        rows = db.run(query, _both([expression, *scope.in_rooms, *scope.hints]), *scope.where.values, most)
+        rows = db.run(query, joined([expression, *scope.in_rooms, *scope.hints]), *scope.where.values, most)
         held = ((key, {weights[form] for form in weights.keys() & text.split()}) for key, text in rows.fetchall())
         return {key: round(sum(weight for _, weight in found), 6) for key, found in held}
 
@@ -54,14 +54,10 @@ def candidates(db: Database, scope: Scope, counts: Mapping[str, int], limit: int
     return sorted(found, key=lambda key: (found[key], key), reverse=True)[:limit]
 
 
-def _both(expressions: Iterable[str]) -> str:
-    return " AND ".join(f"({each})" for each in expressions)
-
-
 def _ever_looser(terms: Sequence[str]) -> Iterator[str]:
     """Yield expressions for all the terms, for ever fewer of the rarest, and at last for each alone."""
     if len(terms) > 1:
-        yield _both(terms)
+        yield joined(terms)
     for size in range(min(len(terms) - 1, 5), 1, -1):
-        yield " OR ".join(f"({_both(each)})" for each in combinations(terms[: size + 1], size))
+        yield " OR ".join(f"({joined(each)})" for each in combinations(terms[: size + 1], size))
     yield from terms

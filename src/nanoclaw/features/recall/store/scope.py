@@ -43,6 +43,21 @@ class Scope:
     def narrowed(self, condition: Condition, *hints: str) -> "Scope":
         return replace(self, where=self.where & condition, hints=(*self.hints, *filter(None, hints)), partial=True)
 
+    def listed(self, db: Database, most: int) -> list[int] | None:
+        """Return the ids of its passages, if filters leave no more than `most`."""
+        if not self.partial:
+            return None
+        query = f"SELECT id FROM passages WHERE {self.where.sql} LIMIT ?"
+        rows = db.run(query, *self.where.values, most + 1).fetchall()
+        return [row[0] for row in rows] if len(rows) <= most else None
+
+    def hinted(self, db: Database, most: int) -> list[int] | None:
+        """Return the ids that meet its hints, if they are no more than `most`. This reads no passage."""
+        if not self.hints:
+            return None
+        rows = db.run("SELECT rowid FROM passage_index(?) LIMIT ?", joined(self.hints), most + 1).fetchall()
+        return [row[0] for row in rows] if len(rows) <= most else None
+
     def between(self, db: Database, start: datetime | None, end: datetime | None) -> "Scope":
         def month(time: datetime | None, otherwise: str) -> int:
             stored = db.value(f"SELECT {otherwise}(time) FROM passages") or "0001-01-01"
@@ -96,6 +111,10 @@ def any_of(tokens: Iterable[str]) -> str:
 
 def all_of(tokens: Iterable[str]) -> str:
     return " AND ".join(f'"{token}"' for token in tokens)
+
+
+def joined(expressions: Iterable[str]) -> str:
+    return " AND ".join(f"({each})" for each in expressions)
 
 
 def _among(rooms: Iterable[RoomId]) -> Condition:
