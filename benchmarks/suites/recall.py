@@ -142,7 +142,7 @@ def compare(homes, *, by_meaning):
         return 1000 * (time.perf_counter() - began), hits
 
     kinds = {
-        f"a query by {'meaning' if by_meaning else 'words'}, median, against {FEW:,}": lambda line: {},
+        f"a query by {'meaning' if by_meaning else 'words'} over {MESSAGES:,}, median, against {FEW:,}": lambda line: {},
         "... within one chat": lambda line: {"chat": line["chat"]},
         "... for a reader who may see one chat": lambda line: {"reader_in": line["chat"]},
         "... of one person": lambda line: {"person": line["sender"]},
