@@ -141,8 +141,9 @@ def compare(homes, *, by_meaning):
             hits = search(db, reader, question, Filters(**filters), 10, meaning, datetime.now(UTC))
         return 1000 * (time.perf_counter() - began), hits
 
+    how = "meaning" if by_meaning else "words"
     kinds = {
-        f"a query by {'meaning' if by_meaning else 'words'} over {MESSAGES:,}, median, against {FEW:,}": lambda line: {},
+        f"a query by {how} over {MESSAGES:,}, median, against {FEW:,}": lambda line: {},
         "... within one chat": lambda line: {"chat": line["chat"]},
         "... for a reader who may see one chat": lambda line: {"reader_in": line["chat"]},
         "... of one person": lambda line: {"person": line["sender"]},

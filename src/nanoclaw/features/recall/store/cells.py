@@ -79,8 +79,8 @@ def file_more(db: Database, table: str) -> int:
 def remake_shrunken(db: Database) -> None:
     """Remake each cell that has lost a vector, so that nothing of that is left in its centre."""
     query = "SELECT id FROM cells WHERE size != (SELECT count(*) FROM sketches WHERE cell_id = cells.id)"
-    for (cell_id,) in db.run(query).fetchall():
-        with db.transaction(durable=False):
+    with db.transaction(durable=False):
+        for (cell_id,) in db.run(query).fetchall():
             _remake(db, cell_id)
 
 
