@@ -7,6 +7,7 @@ import weakref
 from nanoclaw.cli import collector
 from nanoclaw.http.turnstile import Turnstile
 from nanoclaw.testing.install import Api, until
+from tests.cast import Cast
 from tests.fakes.vendor import Hold
 
 
@@ -32,6 +33,24 @@ def test_those_that_wait_hold_nothing_and_are_served_as_things_stand_when_their_
     until(lambda: not install.query("SELECT 1 FROM requests WHERE outcome IS NULL"))
     assert len(vendor.requests) == 2 and "hello 0" in vendor.requests[1].last
     assert "Asia/Tokyo" in vendor.requests[1].raw.decode()
+
+
+def test_a_message_that_is_routed_away_from_a_waiting_session_is_answered(install, host, platform, vendor, monkeypatch):
+    monkeypatch.setattr("nanoclaw.core.host.SWEEP_SECONDS", 3600)
+    install.configure(sandbox__max_live=1)
+    cast = Cast(api := host.start(channels=[platform]), vendor).hire("lawyer")
+    api.command("wirings create", chat="test:room", group="lawyer")
+    api.command("wirings route", chat="test:room", by="description")
+    cast.script("assistant", first := Hold("First."))
+    host.run(platform.write("hello", chat="direct"))
+    first.reached.wait(60)
+    host.run(platform.write("@assistant and me?", "member"))
+    until(lambda: install.query("SELECT sum(queued) FROM requests") == [(1,)])
+    cast.script("router", "lawyer")
+    host.run(platform.write("is this contract fair?", "member"))
+    until(lambda: cast.requests("router") and not install.query("SELECT 1 FROM requests WHERE unrouted"))
+    first.release()
+    until(lambda: cast.requests("lawyer"))
 
 
 async def test_a_burst_passes_in_order_and_holds_up_no_other_caller_or_gate():

@@ -307,18 +307,21 @@ class Worker:
             self._stay_queued()
             await wanted.admitted.wait()
         finally:
-            self._record_queued(False)
+            self._record_queued([])
         return True
 
     def _stay_queued(self) -> None:
-        """Mark what waits as queued, and move to the admins' reserve if an admin's message is among it."""
+        """Mark what waits only for room as queued, and move to the admins' reserve if an admin's message is among it.
+
+        What is still being read or routed stays unmarked, so that it wakes its session, which may be another by then.
+        """
         assert self._slot
-        self._record_queued(True)
-        askers = {each.user_id for each in requests.open_in(self._db, self._session_id)} - {self._slot.user_id}
+        self._record_queued(waiting := requests.open_in(self._db, self._session_id))
+        askers = {each.user_id for each in waiting} - {self._slot.user_id}
         if any(user.admin for each in askers if (user := users.get(self._db, each))):
             self._host.pool.promote(self._slot)
 
-    def _record_queued(self, queued: bool) -> None:
+    def _record_queued(self, queued: list[Request]) -> None:
         with suppress(UserError):  # The disk is full. The mark only saves work, and a sweep finds what it hides.
             self._db.write_soon(partial(requests.set_queued, self._db, self._session_id, queued))
 

@@ -180,8 +180,11 @@ def assign(db: Database, requests: Iterable[Request], turn_id: TurnId | None) ->
         db.update("requests", request.id, turn_id=turn_id)
 
 
-def set_queued(db: Database, session_id: SessionId, queued: bool) -> None:
-    db.run("UPDATE requests SET queued = ? WHERE session_id = ? AND outcome IS NULL", queued, session_id)
+def set_queued(db: Database, session_id: SessionId, queued: Iterable[Request]) -> None:
+    """Mark these of a session's open requests as queued, and no others."""
+    query = """UPDATE requests SET queued = id IN (SELECT value FROM json_each(?))
+               WHERE session_id = ? AND outcome IS NULL"""
+    db.run(query, [each.id for each in queued], session_id)
 
 
 def end(db: Database, now: datetime, requests: Iterable[Request], outcome: Outcome, reason: str = "") -> None:
