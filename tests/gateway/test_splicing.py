@@ -97,3 +97,17 @@ async def test_a_long_conversation_converts_only_its_end_and_keeps_its_connectio
     assert said == [str(number) for number in range(12)]
     assert len(converted) == 4  # The stand-in, two open turns and the new one.
     assert len({request.peer for request in rig.vendor.requests}) == 1
+
+
+async def test_a_server_that_turns_strict_in_mid_conversation_gets_its_start_in_the_new_form(rig):
+    def strict(request):
+        has_system = any(each["role"] == "system" for each in request.body["messages"])
+        return Error(400, "System role not supported") if has_system else Say("Yes.")
+
+    conversation = Conversation(ModelRequest("Be brief.", (Message("user", (Part("text", "0"),)),)))
+    for number in range(1, 8):
+        rig.vendor.default = strict if number > 5 else Say("Yes.")
+        reply, body = await send(rig, conversation, "vllm:qwen3")
+        new = (reply, Message("user", (Part("text", str(number)),)))
+        conversation.continue_with(ModelRequest("", new, kept=len(conversation.request.messages)))
+    assert body["messages"][0] == {"role": "user", "content": "Be brief.\n0"}

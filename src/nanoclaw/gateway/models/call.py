@@ -20,6 +20,7 @@ from nanoclaw.gateway.models.conversation import CHARACTERS_PER_TOKEN, Conversat
 from nanoclaw.gateway.models.convert import Dispensable, from_response, to_history, to_parameters
 from nanoclaw.gateway.models.endpoint import Endpoint
 from nanoclaw.gateway.models.quirks import replies
+from nanoclaw.gateway.models.quirks.requests import refuses_system_role
 from nanoclaw.gateway.models.retry import SilenceError
 from nanoclaw.gateway.models.silence import watching
 from nanoclaw.protocol.model import Fault, Message, ModelError, ModelReply, ModelRequest
@@ -51,9 +52,15 @@ async def call(
     if endpoint.vendor not in splicing.VENDORS or attempt.left_out:
         return await _stream(model, endpoint, request, conversation.tokens, attempt, booking, on_text)
     key = (endpoint.model, endpoint.base_url, attempt.effort)
-    with conversation.splicer.sending(request.messages, key) as messages:
-        request = replace(request, messages=messages)
-        return await _stream(model, endpoint, request, conversation.tokens, attempt, booking, on_text)
+    try:
+        with conversation.splicer.sending(request.messages, key) as messages:
+            request = replace(request, messages=messages)
+            return await _stream(model, endpoint, request, conversation.tokens, attempt, booking, on_text)
+    except ModelAPIError as error:
+        if request.messages is conversation.request.messages or not refuses_system_role(error):
+            raise
+    conversation.splicer = splicing.Splicer()  # What it kept is from before the server began to refuse that.
+    return await call(model, endpoint, conversation, attempt, booking, on_text)
 
 
 async def _stream(

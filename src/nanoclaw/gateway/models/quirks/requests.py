@@ -43,6 +43,10 @@ class TolerantCompletions:
         return stream
 
 
+def refuses_system_role(error: Exception) -> bool:
+    return SYSTEM_ROLE in _named_in(error, {})
+
+
 def _named_in(error: Exception, arguments: Json) -> set[str]:
     said = str(error).lower()
     if getattr(error, "status_code", None) not in (400, 422, 500) or not re.search(UNKNOWN, said):
