@@ -1,11 +1,15 @@
 """The home of each release opens whole. While a release is not out, `python -m tests.homes` writes its home anew."""
 
+import os
 import re
 import sqlite3
 import subprocess
+import time
 import tomllib
 from contextlib import closing
+from datetime import timedelta
 from importlib.util import find_spec
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import pytest
@@ -18,6 +22,7 @@ from nanoclaw.features.packages import commands as packages
 from nanoclaw.testing.clock import MovableClock
 from nanoclaw.testing.host import ThreadedHost
 from nanoclaw.testing.install import until
+from nanoclaw.tools.maintenance import idle_sessions
 from tests.fakes.platform import Platform
 from tests.fakes.service import Service
 from tests.fakes.telegram import Telegram
@@ -87,6 +92,19 @@ def test_migrations_bring_it_to_todays_schema_and_lose_no_row(earlier, tmp_path)
 
 
 @pytest.mark.parametrize("earlier", ["0.1.0"], indirect=True)
+@pytest.mark.parametrize("earlier", ["0.1.0"], indirect=True)
+async def test_the_transcripts_that_it_set_aside_are_never_pruned(earlier):
+    old, new = (earlier.home.sessions / f"1/session/transcript.{number}.jsonl" for number in (1, 2))
+    for path, days in ((old, 400), (new, 40)):
+        path.write_text("{}\n")
+        os.utime(path, (time.time() - days * 86400,) * 2)
+    with closing(Database(earlier.home.database)) as db:
+        os.utime(earlier.home.data / idle_sessions.KEPT_BEFORE, (time.time() - 50 * 86400,) * 2)
+        host = SimpleNamespace(home=earlier.home, db=db)
+        await idle_sessions.tidy(host, timedelta(days=30))
+    assert (old.exists(), new.exists()) == (True, False)
+
+
 def test_an_admins_task_from_a_direct_chat_becomes_private_and_diaries_leave_the_agents_folder(earlier):
     with closing(sqlite3.connect(earlier.home.database)) as db, db:
         db.execute("UPDATE tasks SET chat_id = (SELECT min(id) FROM chats WHERE direct)")

@@ -119,7 +119,8 @@ def test_conversations_outlive_the_server_and_the_next_gets_another(api, vendor)
     vendor.default = "Here."
     assert api.ask("Hello", "one") == "Here."
     (runner,) = _named("runner")
-    (server,) = (each for each in _named("forker") if each.parent().name() == "bwrap")
+    server = runner.parent().parent()
+    assert (server.name(), server.parent().name()) == ("forker", "bwrap")
     server.kill()
     assert [api.ask("Hello", chat) for chat in ("one", "two", "three")] == ["Here."] * 3
     assert runner.is_running() and any(each.parent().name() == "forker" for each in _named("runner"))

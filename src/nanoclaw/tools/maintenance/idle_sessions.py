@@ -27,6 +27,7 @@ MAX_KEPT_BYTES = 20 * 1024 * 1024
 MAX_TRANSCRIPT_BYTES = 128 * 1024 * 1024
 MAX_ENTRIES = 100_000
 SPENT = "spent"
+KEPT_BEFORE = "kept-before"  # Its time is that of the upgrade from 0.1.0, which kept every transcript.
 REBUILT = ("link", "context", "empty", "mailbox/in", "mailbox/out")
 REBUILT_FOR_OTHERS = ("link", "context", "in", "out")  # In mailbox/N, for a group's other people.
 # What the native harness moves out of a transcript, and the drafts that a kill leaves.
@@ -35,11 +36,12 @@ SET_ASIDE = re.compile(r"transcript\.\d+\.jsonl|output/[0-9a-f]{8}\.txt|(?:outpu
 
 async def tidy(host: Host, kept: timedelta) -> None:
     """Tidy every session's folder. What a transcript has set aside stays for as long as `kept`."""
+    upgraded = mark.stat().st_mtime if (mark := host.home.data / KEPT_BEFORE).exists() else 0
     for root in await asyncio.to_thread(lambda: list(host.home.sessions.iterdir())):
         if root.name.isdecimal():
             try:
                 _take_down(host, SessionId(int(root.name)), root)
-                await asyncio.to_thread(_clear, root, kept)
+                await asyncio.to_thread(_clear, root, kept, upgraded)
             except OSError as error:
                 log.warning("%s cannot be tidied: %s", root, error)
 
@@ -66,18 +68,18 @@ def _take_down(host: Host, session_id: SessionId, root: Path) -> None:
             folder.rmdir()
 
 
-def _clear(root: Path, kept: timedelta) -> None:
+def _clear(root: Path, kept: timedelta, upgraded: float) -> None:
     for spent in root.glob(f"{SPENT}*"):
         remove_tree(spent)
     for folder in map(SafeDir, root.glob("session*")):
         with suppress(SafeDirError):  # Its sandbox has made it unreadable, or is changing it.
-            for name in list(_outdated(folder, kept)):
+            for name in list(_outdated(folder, kept, upgraded)):
                 folder.remove(name)
 
 
-def _outdated(folder: SafeDir, kept: timedelta) -> Iterator[str]:
+def _outdated(folder: SafeDir, kept: timedelta, upgraded: float) -> Iterator[str]:
     """Yield what was set aside too long ago, or is past the limit of size, unless the transcript still names it."""
-    found = sorted(_set_aside(folder), reverse=True)
+    found = sorted((each for each in _set_aside(folder) if each[0] > upgraded), reverse=True)
     totals = accumulate(size for _, size, _ in found)
     old = [
         name

@@ -28,6 +28,7 @@ MAX_LINKS = 200
 def migrate(db: Database, root: Path) -> None:
     _sort_sessions(db, root)
     _link_shared_files(db, root)
+    (root / "data/kept-before").touch()  # The transcripts that were set aside until now are never pruned.
 
 
 def _link_shared_files(db: Database, root: Path) -> None:
