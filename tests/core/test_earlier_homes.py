@@ -91,20 +91,20 @@ def test_migrations_bring_it_to_todays_schema_and_lose_no_row(earlier, tmp_path)
     assert earlier.query("PRAGMA foreign_key_check") == []
 
 
-@pytest.mark.parametrize("earlier", ["0.1.0"], indirect=True)
-@pytest.mark.parametrize("earlier", ["0.1.0"], indirect=True)
-async def test_the_transcripts_that_it_set_aside_are_never_pruned(earlier):
-    old, new = (earlier.home.sessions / f"1/session/transcript.{number}.jsonl" for number in (1, 2))
+async def test_the_transcripts_that_the_first_release_set_aside_are_never_pruned(bare):
+    load(HOMES / "0.1.0", home := bare.home)
+    old, new = (home.sessions / f"1/session/transcript.{number}.jsonl" for number in (1, 2))
     for path, days in ((old, 400), (new, 40)):
         path.write_text("{}\n")
         os.utime(path, (time.time() - days * 86400,) * 2)
-    with closing(Database(earlier.home.database)) as db:
-        os.utime(earlier.home.data / idle_sessions.KEPT_BEFORE, (time.time() - 50 * 86400,) * 2)
-        host = SimpleNamespace(home=earlier.home, db=db)
+    with closing(Database(home.database)) as db:
+        os.utime(home.data / idle_sessions.KEPT_BEFORE, (time.time() - 50 * 86400,) * 2)
+        host = SimpleNamespace(home=home, db=db)
         await idle_sessions.tidy(host, timedelta(days=30))
     assert (old.exists(), new.exists()) == (True, False)
 
 
+@pytest.mark.parametrize("earlier", ["0.1.0"], indirect=True)
 def test_an_admins_task_from_a_direct_chat_becomes_private_and_diaries_leave_the_agents_folder(earlier):
     with closing(sqlite3.connect(earlier.home.database)) as db, db:
         db.execute("UPDATE tasks SET chat_id = (SELECT min(id) FROM chats WHERE direct)")
