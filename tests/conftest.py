@@ -19,6 +19,8 @@ from tests.fakes.vendor import Vendor
 from tests.heavy import need
 from tests.install import MODELS, Install
 
+pytest_plugins = ["tests.made_once"]
+
 PERSONA = re.compile(rb"# Persona\\n\\n(?!# (Personality|Rules)\\n)")  # In JSON.
 
 
@@ -38,12 +40,14 @@ def bare(tmp_path, vendor):
 
 
 @pytest.fixture
-def install(bare, vendor, monkeypatch):
+def install(bare, vendor, monkeypatch, empty_database):
     """A home that is set up, with no host running. Its agent has only the skills that a test assigns.
 
     Every request that an agent makes during the test must have a persona.
     """
     monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
+    bare.home.create()
+    shutil.copy(empty_database, bare.home.database)
     with closing(Call(bare.home, Clock())) as call:
         Setup(call, interactive=False).run(MODELS["anthropic"], vendor.url, "UTC", check=False)
         store_key(call.vault, "anthropic", vendor.key)
