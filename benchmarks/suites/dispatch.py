@@ -11,7 +11,6 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 import aiohttp
-import psutil
 
 from benchmarks.measure import ask, crowd, interleaved, median_reply
 from benchmarks.model import answer_to
@@ -29,7 +28,7 @@ MS = "{:.1f} ms"
 async def run(scratch):
     with Vendor() as model:
         async with _running(scratch, model) as (install, http):
-            host, asked = Host(psutil.Process(install.process.pid), http), []
+            host, asked = Host(install, http), []
 
             def step(request):
                 model.requests.clear()

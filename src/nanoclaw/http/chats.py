@@ -130,7 +130,9 @@ class ChatRoutes:
     async def take_turn(self, request: web.Request) -> None:
         """Wait behind the requests that came before. Admins wait only for admins, and readers for readers."""
         gate = request.method, self._is_admin(request)
-        if await self._turnstile.enter(gate, bearer(request)) and not request[STILL_ALLOWED]():
+        # Posts that piled up behind another's write lock would all be stored in one round.
+        ready = self._db.writable if request.method == "POST" else None
+        if await self._turnstile.enter(gate, bearer(request), ready) and not request[STILL_ALLOWED]():
             raise UnauthorizedError("The token was revoked while the request waited.")
 
     def _is_admin(self, request: web.Request) -> bool:
