@@ -160,7 +160,8 @@ class DiskWatch:
         if sandbox.watch.dormant:
             self._renewed.clear()
             with suppress(TimeoutError):
-                async with asyncio.timeout(DORMANT_POLL_SECONDS):
+                # All dormant sandboxes are looked at in the same moment, since waking the host is the dearer part.
+                async with asyncio.timeout(DORMANT_POLL_SECONDS - time.monotonic() % DORMANT_POLL_SECONDS):
                     await self._renewed.wait()
         await asyncio.sleep(POLL_SECONDS)
 
