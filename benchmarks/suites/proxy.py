@@ -44,7 +44,7 @@ async def run(scratch):
     (scratch / "b").mkdir()
     with Vendor() as vendor, Service() as plain, Service(scratch / "a") as opened, Service(scratch / "b") as tunnelled:
         install = Install(scratch / "home", vendor)
-        install.init().check_returncode()
+        install.init("anthropic", "--no-check").check_returncode()
         files = install.work()
         (files / "client.py").write_text(CLIENT)
         (files / "ca.pem").write_text(opened.ca.read_text() + tunnelled.ca.read_text())
