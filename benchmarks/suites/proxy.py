@@ -45,9 +45,6 @@ async def run(scratch):
     with Vendor() as vendor, Service() as plain, Service(scratch / "a") as opened, Service(scratch / "b") as tunnelled:
         install = Install(scratch / "home", vendor)
         install.init("anthropic", "--no-check").check_returncode()
-        files = install.work()
-        (files / "client.py").write_text(CLIENT)
-        (files / "ca.pem").write_text(opened.ca.read_text() + tunnelled.ca.read_text())
 
         def in_sandbox(command):
             vendor.script(Call("bash", {"command": command}), "done")
@@ -56,6 +53,10 @@ async def run(scratch):
 
         try:
             api = install.serve()
+            api.ask("Hello.")  # A working directory that no conversation owns would be set aside.
+            files = install.work()
+            (files / "client.py").write_text(CLIENT)
+            (files / "ca.pem").write_text(opened.ca.read_text() + tunnelled.ca.read_text())
             api.command("secrets set", name="TOKEN", value="a-made-up-token", host=plain.host)
             api.command("secrets set", name="TOKEN", value="a-made-up-token", host=opened.host, ca=str(opened.ca))
             api.command("egress allow", host=tunnelled.host)
